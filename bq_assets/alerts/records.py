@@ -1,0 +1,51 @@
+"""What alerting takes and gives."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+EpisodeState = Literal["open", "resolved", "closed"]
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One metric of one benchmark, as a rule sees it."""
+
+    benchmark: str
+    domain: str | None
+    metric: str
+    cohort: str
+    value: float | None
+    low: float | None
+    high: float | None
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Episode:
+    """One stretch of time in which a metric is below its threshold: a row of the `alerts` table."""
+
+    id: str
+    benchmark: str
+    metric: str
+    cohort: str
+    state: EpisodeState
+    value: float
+    threshold: float
+    opened_at: datetime
+    resolved_at: datetime | None
+    announced_value: float
+
+
+@dataclass(frozen=True)
+class Notice:
+    """One thing to tell. Notices that share a digest id travel as one message."""
+
+    id: str
+    digest_id: str
+    created_at: datetime
+    # Such as "degraded", "recovered" or "failed_run".
+    kind: str
+    text: str
+    benchmark: str | None = None
+    domain: str | None = None

@@ -1,0 +1,54 @@
+"""What the formulas take and give."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Benchmark:
+    """The models that count on one benchmark, on its item set."""
+
+    name: str
+    models: tuple[str, ...]
+    # One for each model, higher is better, and from 0 to 1 unless there is a scale problem.
+    scores: Floats
+    items: tuple[str, ...]
+    # Models × items. NaN is missing; a model known from a leaderboard alone has a row of NaN.
+    results: Floats
+    # The size of the test behind leaderboard scores, where it is declared.
+    declared_items: int | None = None
+    # Why the scores are not fractions of a known scale, which DS needs.
+    scale_problem: str | None = None
+    # Why the scores do not even rank the models, which CBRC needs.
+    rank_problem: str | None = None
+    # Why one item id may not be the same question for every model, which CAD needs.
+    item_problem: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A metric with its interval, or null with the reason."""
+
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    # Set exactly when the value is null. A clause such as "it needs 3 models, and has 2".
+    reason: str | None = None
+    # Whole sentences.
+    notes: tuple[str, ...] = ()
+    resamples: Floats | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A model's place in its family."""
+
+    family: str
+    params_b: float | None = None
+    rank: float | None = None

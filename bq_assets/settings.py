@@ -1,0 +1,134 @@
+"""Every setting of bq-assets.toml, typed, with its default."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Self, get_args
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from bq_assets.errors import InputError, did_you_mean
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, serialize_by_alias=True)
+
+
+class Thresholds(Section):
+    ds: float = Field(0.2, ge=0, description="A benchmark is degraded when its DS is below this.")
+    cad: float = Field(0.6, ge=0, le=1, description="A benchmark is degraded when its CAD is below this.")
+
+
+class MetricSettings(Section):
+    epsilon: float = Field(0.02, ge=0, lt=1, description="DS counts score gaps larger than this.")
+    lambda_: float = Field(12, gt=0, alias="lambda", description="CAD is exp(-lambda × inversion rate).")
+    cbrc_weight: float = Field(0.3, ge=0, description="The weight of (CBRC + 1) / 2 in BQS.")
+    ds_weight: float = Field(0.3, ge=0, description="The weight of DS in BQS.")
+    cad_weight: float = Field(0.4, ge=0, description="The weight of CAD in BQS.")
+    resamples: int = Field(1000, ge=0, description="Bootstrap resamples for each interval; 0 skips them.")
+    confidence: float = Field(0.95, gt=0, lt=1, description="The level of each interval.")
+    min_models: int = Field(3, ge=2, description="DS needs this many models.")
+    min_shared_models: int = Field(3, ge=2, description="CBRC skips a peer that shares fewer models.")
+    few_shared_models: int = Field(5, ge=2, description="CBRC notes a peer that shares fewer models.")
+    tie: float = Field(1e-9, ge=0, description="Scores that differ by no more than this are tied.")
+    low_cbrc: float = Field(0.4, ge=-1, le=1, description="Below this, a benchmark disagrees with its peers.")
+    coverage: float = Field(0.9, gt=0, le=1, description="The share of the item set that a model must have.")
+    item_set_models: int = Field(3, ge=1, description="This many models must cover an item set...")
+    item_set_share: float = Field(0.2, ge=0, le=1, description="...and so must this share of all models.")
+
+
+class Schedule(Section):
+    cron: str = Field("0 2 * * *", description="When the nightly run starts.")
+    timezone: str = Field("UTC", description="The time zone of `cron`.")
+    quiet_seconds: float = Field(30, ge=0, description="New drops are loaded after this long with no change.")
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is no time zone; use a name such as 'Europe/Paris'") from None
+        return name
+
+
+class AlertSettings(Section):
+    urls: tuple[str, ...] = Field((), description="Apprise URLs. ${NAME} is read from the environment.")
+
+
+class BenchmarkSettings(Section):
+    setup: str | None = Field(None, description="Count only the results of this setup.")
+    items_from: str | None = Field(None, description="Pin the item set to the items that this model ran.")
+    item_ids: tuple[str, ...] | None = Field(None, description="Pin the item set to these ids.")
+
+    @model_validator(mode="after")
+    def _one_pin(self) -> Self:
+        if self.items_from is not None and self.item_ids is not None:
+            raise ValueError("items_from and item_ids both pin the item set; keep one")
+        return self
+
+
+class Columns(Section):
+    """The header under which your files hold each of our columns."""
+
+    model: str | None = None
+    benchmark: str | None = None
+    item: str | None = None
+    score: str | None = None
+    evaluated_at: str | None = None
+    repeat: str | None = None
+    setup: str | None = None
+    subject: str | None = None
+    question: str | None = None
+    answer: str | None = None
+    target: str | None = None
+
+
+class Settings(Section):
+    thresholds: Thresholds = Thresholds()
+    metrics: MetricSettings = MetricSettings()
+    schedule: Schedule = Schedule()
+    alerts: AlertSettings = AlertSettings()
+    columns: Columns = Columns()
+    benchmark: dict[str, BenchmarkSettings] = {}
+
+
+def read_settings(path: Path) -> Settings:
+    if not path.exists():
+        return Settings()
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}. Correct the TOML there; text needs quotes.") from None
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} cannot be read ({error}). Save it as readable UTF-8 text.") from None
+    except ValidationError as error:
+        raise InputError("\n".join(f"{path}: {_explain(fault)}" for fault in error.errors())) from None
+
+
+def _explain(fault: Any) -> str:
+    # The value is never echoed: it may be a URL with a secret in it.
+    place = ".".join(map(str, fault["loc"]))
+    if fault["type"] != "extra_forbidden":
+        message = fault["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in [brackets]")
+        return f"{place}: {message}."
+    *parents, key = fault["loc"]
+    known = _keys(_section_at(parents))
+    for name, field in Settings.model_fields.items():
+        if isinstance(field.default, Section) and key in _keys(type(field.default)):
+            return f"unknown setting {place!r}. It belongs under [{name}]."
+    return f"unknown setting {place!r}. {did_you_mean(key, known)}"
+
+
+def _keys(section: type[Section]) -> list[str]:
+    return [field.alias or name for name, field in section.model_fields.items()]
+
+
+def _section_at(location: list[str | int]) -> type[Section]:
+    section: type[Section] = Settings
+    for step in location:
+        if field := section.model_fields.get(str(step)):
+            for kind in (field.annotation, *get_args(field.annotation)):
+                if isinstance(kind, type) and issubclass(kind, Section):
+                    section = kind
+    return section

@@ -1,0 +1,27 @@
+"""Small phrases that notes, messages and tables share."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Iterable[str], most: int = 5) -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    shown = list(names)
+    if len(shown) > most + 1:
+        shown = [*shown[:most], f"{len(shown) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def beside(value: float, threshold: float, digits: int = 2) -> str:
+    """The value, with enough digits that it never reads as equal to a threshold that it misses."""
+    while value != threshold and round(value, digits) == round(threshold, digits) and digits < 9:
+        digits += 1
+    return f"{value:.{digits}f}"
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, with control characters spelled out so that no terminal obeys them."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
