@@ -1,0 +1,28 @@
+"""BQS, the benchmark quality score of "Benchmark²: Systematic Evaluation of LLM Benchmarks"."""
+
+import math
+from typing import TypeVar
+
+from bq_assets.metrics.intervals import with_interval
+from bq_assets.metrics.records import Estimate, Floats
+from bq_assets.settings import MetricSettings
+from bq_assets.wording import listing
+
+Values = TypeVar("Values", float, Floats)
+
+
+def measure_bqs(cbrc: Estimate, ds: Estimate, cad: Estimate, settings: MetricSettings) -> Estimate:
+    """The parts must be of one benchmark, so that their resamples come from the same item draws."""
+    if cbrc.value is None or ds.value is None or cad.value is None:
+        parts = {"CBRC": cbrc, "DS": ds, "CAD": cad}
+        missing = listing(name for name, part in parts.items() if part.value is None)
+        return Estimate(None, reason=f"it needs {missing}")
+    resamples = None
+    if cbrc.resamples is not None and ds.resamples is not None and cad.resamples is not None:
+        resamples = _weigh(cbrc.resamples, ds.resamples, cad.resamples, settings)
+    value = _weigh(cbrc.value, ds.value, cad.value, settings)
+    return with_interval(value, resamples, settings.confidence, (0, math.inf))
+
+
+def _weigh(cbrc: Values, ds: Values, cad: Values, settings: MetricSettings) -> Values:
+    return settings.cbrc_weight * (cbrc + 1) / 2 + settings.ds_weight * ds + settings.cad_weight * cad

@@ -1,0 +1,71 @@
+"""CAD, the capability alignment deviation of "Benchmark²: Systematic Evaluation of LLM Benchmarks"."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from bq_assets.metrics.draws import item_draws
+from bq_assets.metrics.intervals import with_interval
+from bq_assets.metrics.records import Benchmark, Estimate, Floats, Ints, Member
+from bq_assets.settings import MetricSettings
+
+_CELLS_AT_ONCE = 1 << 18
+
+
+def family_pairs(models: Sequence[str], members: Mapping[str, Member]) -> list[tuple[int, int]]:
+    """The positions (smaller, larger) of every two models of one family and different size."""
+    unranked = {member.family for member in members.values() if member.rank is None}
+    families: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
+    for position, model in enumerate(models):
+        if member := members.get(model):
+            size = member.params_b if member.family in unranked else member.rank
+            if size is not None:
+                families[member.family].append((position, size))
+    return [
+        (smaller, larger)
+        for family in families.values()
+        for smaller, small_size in family
+        for larger, large_size in family
+        if small_size < large_size
+    ]
+
+
+def inversions_by_item(results: Floats, pairs: Sequence[tuple[int, int]]) -> tuple[Floats, Ints]:
+    """For each item, the sum of its inversions and the number of pairs that both have it."""
+    n_items = results.shape[1]
+    sums, comparisons = np.zeros(n_items), np.zeros(n_items, dtype=np.int64)
+    step = max(1, _CELLS_AT_ONCE // max(1, n_items))
+    for start in range(0, len(pairs), step):
+        smaller, larger = np.array(pairs[start : start + step]).T
+        leads = results[smaller] - results[larger]
+        sums += np.fmax(leads, 0).sum(axis=0)
+        comparisons += (~np.isnan(leads)).sum(axis=0)
+    return sums, comparisons
+
+
+def measure_cad(benchmark: Benchmark, members: Mapping[str, Member], settings: MetricSettings) -> Estimate:
+    if np.isnan(benchmark.results).all():
+        return Estimate(None, reason="it needs item-level results; add a drop with a score for each item")
+    if benchmark.item_problem:
+        return Estimate(None, reason=benchmark.item_problem)
+    pairs = family_pairs(benchmark.models, members)
+    if not pairs:
+        return Estimate(
+            None, reason="no two models are of one family and differ in size; give both in models.csv"
+        )
+    sums, comparisons = inversions_by_item(benchmark.results, pairs)
+    if not comparisons.any():
+        return Estimate(
+            None, reason="no two sizes of one family share an item; add item-level results for both"
+        )
+    rate = math.fsum(sums) / int(comparisons.sum())
+    resamples = None
+    if settings.resamples:
+        draws = item_draws(benchmark)
+        by_item = np.column_stack([sums, comparisons])[draws.item_order]
+        inverted, compared = np.concatenate([c @ by_item for c in draws.counts(settings.resamples)]).T
+        rates = np.divide(inverted, compared, out=np.full(len(compared), np.nan), where=compared > 0)
+        resamples = np.exp(-settings.lambda_ * rates)
+    return with_interval(math.exp(-settings.lambda_ * rate), resamples, settings.confidence, (0, 1))

@@ -1,0 +1,64 @@
+"""Bootstrap draws of items that depend on the results alone, never on their order or their names."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bq_assets.metrics.records import Benchmark, Floats, Ints
+
+Hashes = NDArray[np.uint64]
+
+_CELLS_AT_ONCE = 1 << 21
+_HASH_ROUNDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class ItemDraws:
+    """A seed, and the order in which the draws see a benchmark's models and items."""
+
+    seed: int
+    model_order: Ints
+    item_order: Ints
+
+    def counts(self, resamples: int) -> Iterator[Floats]:
+        """Blocks of resamples × items: how often each item, in `item_order`, is drawn."""
+        generator = np.random.default_rng(self.seed)
+        n_items = len(self.item_order)
+        step = max(1, _CELLS_AT_ONCE // max(1, n_items))
+        for start in range(0, resamples, step):
+            block = np.empty((min(step, resamples - start), n_items))
+            for row, drawn in zip(block, generator.integers(n_items, size=block.shape), strict=True):
+                row[:] = np.bincount(drawn, minlength=n_items)
+            yield block
+
+
+def item_draws(benchmark: Benchmark) -> ItemDraws:
+    cells = hash_values(benchmark.results)
+    # Rows and columns describe each other in turn. Wrapping integer sums are exact in any order.
+    columns = np.ones(cells.shape[1], dtype=np.uint64)
+    for _ in range(_HASH_ROUNDS):
+        rows = _scramble(cells @ columns)
+        columns = _scramble(np.einsum("m,mi->i", rows, cells))
+    # Names only settle the order of models that the results cannot tell apart.
+    model_order = np.lexsort((np.array(benchmark.models, dtype=str), rows))
+    places = _scramble(np.argsort(model_order).astype(np.uint64))
+    columns = _scramble(np.einsum("m,mi->i", places, cells))
+    return ItemDraws(int(rows.sum()), model_order, np.argsort(columns))
+
+
+def hash_values(values: Floats) -> Hashes:
+    # The odd offset keeps common fractions away from the edges, where rounding error would flip them.
+    steps = np.floor(np.where(np.isnan(values), -1.0, values) * 2.0**24 + 0.381966)
+    return _scramble(steps.astype(np.int64).view(np.uint64))
+
+
+def _scramble(values: Hashes) -> Hashes:
+    """The SplitMix64 mixing function."""
+    mixed = values + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed

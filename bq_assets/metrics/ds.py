@@ -1,0 +1,62 @@
+"""DS, the discriminability score of "Benchmark²: Systematic Evaluation of LLM Benchmarks"."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from bq_assets.metrics.intervals import with_interval
+from bq_assets.metrics.records import Estimate, Floats
+from bq_assets.metrics.resampling import ScoreSample
+from bq_assets.metrics.status import ROUNDING_ERROR, is_below
+from bq_assets.settings import MetricSettings
+from bq_assets.wording import beside, listing
+
+NEAR_ZERO = 0.1
+
+
+def discriminability(scores: Floats, epsilon: float) -> Floats:
+    """DS along the last axis; NaN where there is no score, or unequal scores have no positive mean."""
+    n_models = scores.shape[-1]
+    if n_models < 2:
+        return np.full(scores.shape[:-1], 0.0 if n_models else np.nan)
+    rows = np.sort(scores.reshape(-1, n_models), axis=1)
+    gap = epsilon + ROUNDING_ERROR
+    apart = np.array([row.searchsorted(row - gap).sum() for row in rows])
+    mean = rows.mean(axis=1)
+    spread = np.divide(rows.std(axis=1), mean, out=np.full(len(rows), np.nan), where=mean > ROUNDING_ERROR)
+    equal = rows[:, -1] - rows[:, 0] <= ROUNDING_ERROR
+    values = np.where(equal, 0.0, spread * np.sqrt(apart / math.comb(n_models, 2)))
+    return values.reshape(scores.shape[:-1])
+
+
+def measure_ds(sample: ScoreSample, settings: MetricSettings) -> Estimate:
+    if len(sample.models) < settings.min_models:
+        return Estimate(None, reason=f"it needs {settings.min_models} models, and has {len(sample.models)}")
+    if sample.scale_problem:
+        return Estimate(None, reason=sample.scale_problem)
+    value = float(discriminability(sample.scores, settings.epsilon))
+    if math.isnan(value):
+        return Estimate(None, reason="the mean score is not above 0; declare min and max in benchmarks.csv")
+    resamples = None if sample.resampled is None else discriminability(sample.resampled, settings.epsilon)
+    notes = _flattery(sample, value, settings)
+    return with_interval(value, resamples, settings.confidence, (0, math.inf), notes)
+
+
+def _flattery(sample: ScoreSample, value: float, settings: MetricSettings) -> Iterator[str]:
+    if value == 0:
+        return
+    best = float(sample.scores.max())
+    if not is_below(NEAR_ZERO, best):
+        yield f"Every model is near zero (the best scores {best:.1%}), which flatters DS."
+    zero = np.abs(sample.scores) <= ROUNDING_ERROR
+    without = float(discriminability(sample.scores[~zero], settings.epsilon))
+    if zero.any() and is_below(without, value):
+        names = sorted(model for model, is_zero in zip(sample.models, zero, strict=True) if is_zero)
+        scores, them = ("scores", "it") if len(names) == 1 else ("score", "them")
+        enough = len(sample.models) - len(names) >= settings.min_models
+        outcome = f"DS is {beside(without, value)}" if enough else "too few models are left for DS"
+        yield (
+            f"{listing(names)} {scores} zero, which lifts DS and may be a broken run: "
+            f"without {them}, {outcome}."
+        )

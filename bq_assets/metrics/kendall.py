@@ -1,0 +1,90 @@
+"""Kendall's τ-b between many rankings at once."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from bq_assets.metrics.records import Bools, Floats
+
+Places = NDArray[np.signedinteger]
+
+# Small enough for a processor's cache, and for sums of signs to be exact in float32.
+_SIGNS_AT_ONCE = 1 << 19
+
+
+def tau_matrix(scores: Floats, tie: float) -> Floats:
+    """τ-b between all rows of rankings × models, each two over the models that both have.
+
+    A missing score is NaN, and so is an undefined τ. Scores within `tie` of each other are tied.
+    """
+    return tau_matrices(scores[np.newaxis], tie)[0]  # type: ignore[no-any-return]
+
+
+def tau_matrices(scores: Floats, tie: float) -> Floats:
+    """`tau_matrix` for samples × rankings × models. Every sample lacks the same scores."""
+    n_samples, n_rankings, n_models = scores.shape
+    taus = np.full((n_samples, n_rankings, n_rankings), np.nan)
+    if not scores.size:
+        return taus
+    if n_models % 2 == 0:
+        scores = np.pad(scores, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
+    present = ~np.isnan(scores[0])
+    order, places, beaten = _standings(scores, present, tie)
+    untied = _untied_pairs(order, beaten, present)
+    scale = np.sqrt(untied * untied.swapaxes(1, 2))
+    return np.divide(_net_concordance(places, beaten), scale, out=taus, where=scale > 0)
+
+
+def _standings(scores: Floats, present: Bools, tie: float) -> tuple[Places, Places, Places]:
+    """The models from the worst up, each one's place there, and how many it beats by more than `tie`.
+
+    Model i beats model j exactly when beaten[i] > places[j]. Missing models come last and beat none.
+    """
+    n_models = scores.shape[-1]
+    small = np.int16 if n_models < 2**15 else np.int32
+    filled = np.where(present, scores, np.inf).reshape(-1, n_models)
+    order = filled.argsort(axis=1)
+    rows = np.take_along_axis(filled, order, axis=1)
+    places, beaten = np.empty(rows.shape, small), np.empty(rows.shape, small)
+    np.put_along_axis(places, order, np.arange(n_models, dtype=small), axis=1)
+    np.put_along_axis(beaten, order, np.array([row.searchsorted(row - tie) for row in rows]), axis=1)
+    return order.reshape(scores.shape), places.reshape(scores.shape), beaten.reshape(scores.shape) * present
+
+
+def _untied_pairs(order: Places, beaten: Places, present: Bools) -> Floats:
+    """At [sample, a, b], how many pairs of the models of ranking b are not tied in ranking a."""
+    n_samples, n_rankings, n_models = order.shape
+    model_sets, set_of = np.unique(np.packbits(present, axis=1), axis=0, return_inverse=True)
+    has = np.unpackbits(model_sets, axis=1, count=n_models).T.astype(beaten.dtype, order="C")
+    untied = np.empty((n_samples, n_rankings, len(model_sets)))
+    samples = np.arange(n_samples)[:, np.newaxis]
+    among_worst = np.zeros((n_samples, n_models + 1, len(model_sets)), dtype=beaten.dtype)
+    for ranking in range(n_rankings):
+        np.cumsum(has[order[:, ranking]], axis=1, dtype=beaten.dtype, out=among_worst[:, 1:])
+        untied[:, ranking] = (among_worst[samples, beaten[:, ranking]] * has).sum(axis=1)
+    return untied[:, :, set_of.ravel()]
+
+
+def _net_concordance(places: Places, beaten: Places) -> Floats:
+    """Concordant minus discordant pairs, as products of the rankings' vectors of pair signs."""
+    n_samples, n_rankings, n_models = places.shape
+    # On a ring of an odd number of models, turns of 1 to n // 2 meet every pair once.
+    turned_places, turned_beaten = (
+        sliding_window_view(np.concatenate([part, part], axis=2), n_models, axis=2)[
+            :, :, 1 : n_models // 2 + 1
+        ]
+        for part in (places, beaten)
+    )
+    net = np.zeros((n_samples, n_rankings, n_rankings))
+    turn_step = max(1, _SIGNS_AT_ONCE // (n_rankings * n_models))
+    sample_step = max(1, turn_step // max(1, n_models // 2))
+    for sample in range(0, n_samples, sample_step):
+        some = slice(sample, sample + sample_step)
+        for turn in range(0, n_models // 2, turn_step):
+            turns = slice(turn, turn + turn_step)
+            wins = beaten[some, :, np.newaxis] > turned_places[some, :, turns]
+            losses = turned_beaten[some, :, turns] > places[some, :, np.newaxis]
+            signs = (wins.view(np.int8) - losses.view(np.int8)).astype(np.float32)
+            signs = signs.reshape(len(signs), n_rankings, -1)
+            net[some] += signs @ signs.swapaxes(1, 2)
+    return net

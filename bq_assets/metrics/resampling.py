@@ -1,0 +1,72 @@
+"""The models' scores on bootstrap resamples of a benchmark's items."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bq_assets.metrics.draws import hash_values, item_draws
+from bq_assets.metrics.records import Benchmark, Floats
+from bq_assets.settings import MetricSettings
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreSample:
+    """All that DS and CBRC need of a benchmark. Its size does not grow with the items."""
+
+    name: str
+    models: tuple[str, ...]
+    scores: Floats
+    # Resamples × models, or None if there is to be no interval.
+    resampled: Floats | None = field(default=None, repr=False)
+    scale_problem: str | None = None
+    rank_problem: str | None = None
+
+
+def sample_scores(benchmark: Benchmark, settings: MetricSettings) -> ScoreSample:
+    return ScoreSample(
+        benchmark.name,
+        benchmark.models,
+        benchmark.scores,
+        _resample(benchmark, settings.resamples),
+        benchmark.scale_problem,
+        benchmark.rank_problem,
+    )
+
+
+def _resample(benchmark: Benchmark, resamples: int) -> Floats | None:
+    if not resamples or not benchmark.models:
+        return None
+    listed = np.isnan(benchmark.results).all(axis=1)
+    listed_scores = benchmark.scores[listed]
+    are_fractions = not benchmark.scale_problem and ((listed_scores >= 0) & (listed_scores <= 1)).all()
+    if listed.any() and not (benchmark.declared_items and are_fractions):
+        return None
+    resampled = np.empty((resamples, len(benchmark.models)))
+    draws = item_draws(benchmark)
+    if not listed.all():
+        rows = draws.model_order[~listed[draws.model_order]]
+        results = benchmark.results[np.ix_(rows, draws.item_order)]
+        present = ~np.isnan(results)
+        results[~present] = 0
+        holed = ~present.all(axis=1)
+        answered = present[holed].astype(np.float64)
+        blocks = []
+        for counts in draws.counts(resamples):
+            sizes = np.full((len(counts), len(rows)), float(results.shape[1]))
+            sizes[:, holed] = counts @ answered.T
+            # A model keeps its score in a draw that misses all of its items.
+            means = np.tile(benchmark.scores[rows], (len(counts), 1))
+            blocks.append(np.divide(counts @ results.T, sizes, out=means, where=sizes > 0))
+        resampled[:, rows] = np.concatenate(blocks)
+    if listed.any() and benchmark.declared_items:
+        resampled[:, listed] = _binomial(listed_scores, benchmark.declared_items, resamples, draws.seed)
+    return resampled
+
+
+def _binomial(scores: Floats, n_items: int, resamples: int, seed: int) -> Floats:
+    # Equal scores share their draws: only a name or a position could tell their models apart.
+    hashes = hash_values(scores)
+    _, first, places = np.unique(hashes, return_index=True, return_inverse=True)
+    generator = np.random.default_rng([seed, int(hashes.sum()), n_items])
+    correct = generator.binomial(n_items, scores[first].round(12), size=(resamples, len(first)))
+    return correct[:, places] / n_items
