@@ -1,0 +1,8 @@
+"""Ids that depend on content alone, so that doing a thing twice names it once."""
+
+import hashlib
+import json
+
+
+def stable_id(*parts: str, length: int = 16) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:length]

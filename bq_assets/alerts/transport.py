@@ -1,0 +1,86 @@
+"""One attempt to send one digest through Apprise, which is slow to import: import this only to send."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterable, Sequence
+
+import apprise
+
+from bq_assets.alerts import message
+from bq_assets.alerts.destinations import Destination
+from bq_assets.alerts.records import Notice
+
+# Apprise waits 4 s. A slower service would take each message and yet be sent it again.
+_READ_SECONDS = 10.0
+# Apprise allows Slack 35,000 characters, but a Slack block holds 3,000.
+_LIMITS = {"NotifySlack": 3000}
+# Nobody can be paged by a mention through these, so names reach them exactly as they are.
+_VERBATIM = {"NotifyJSON", "NotifyXML", "NotifyForm", "NotifyEmail"}
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_DISCORD_MARKUP = re.compile(r"[\\*_~`|\[\]<>#]|^-", re.MULTILINE)
+_HTTP_STATUS = re.compile(r"error=([1-5]\d\d)\b")
+_TYPES = {"failed_run": apprise.NotifyType.FAILURE, "degraded": apprise.NotifyType.WARNING}
+
+_thread = threading.local()
+
+# Apprise's log quotes URLs, and urllib3's quotes their paths, where webhooks keep their tokens.
+logging.getLogger("apprise").propagate = False
+for _name in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
+    logging.getLogger(f"urllib3.{_name}").addFilter(lambda _: not getattr(_thread, "sending", False))
+
+
+def send(destination: Destination, notices: Sequence[Notice]) -> str | None:
+    """None once the service has taken the digest, else a reason that is safe to show."""
+    _thread.sending = True
+    try:
+        return _notify(destination, notices)
+    except Exception as error:
+        # A plugin can raise anything, and its words may quote the URL.
+        return f"sending raised {type(error).__name__}; check the URL"
+    finally:
+        _thread.sending = False
+
+
+def _notify(destination: Destination, notices: Sequence[Notice]) -> str | None:
+    asset = apprise.AppriseAsset(app_id="bq-assets", app_desc="bq-assets", async_mode=False)
+    service = apprise.Apprise.instantiate(destination.url, asset=asset)
+    if service is None:
+        return "Apprise cannot use this URL; compare it with Apprise's page for the service"
+    # With ?optional=yes Apprise would report a failure as a success.
+    service.optional = False
+    if "rto=" not in destination.url:
+        service.socket_read_timeout = _READ_SECONDS
+    plugin = type(service).__name__
+    title = message.title(notices)
+    # Some services count the title as part of the body.
+    room = _LIMITS.get(plugin, service.body_maxlen) - _escaped_size(title + "\r\n")
+    body = message.body(notices, lambda text: _escaped_size(_defuse(text, plugin)) <= room)
+    kinds = {notice.kind for notice in notices}
+    level = next((level for kind, level in _TYPES.items() if kind in kinds), apprise.NotifyType.INFO)
+    with apprise.Apprise(service, asset=asset).notify(
+        _defuse(body, plugin), title, level, body_format=apprise.NotifyFormat.TEXT
+    ) as result:
+        return None if result else _reason(str(entry) for entry in result.logs())
+
+
+def _defuse(text: str, plugin: str) -> str:
+    """Apprise escapes text for Slack and Teams, but leaves @everyone, and Discord's markup, live."""
+    if plugin in _VERBATIM:
+        return text
+    if plugin == "NotifyDiscord":
+        text = _DISCORD_MARKUP.sub(r"\\\g<0>", text)
+    return text.replace("@", "@\N{ZERO WIDTH SPACE}")
+
+
+def _escaped_size(text: str) -> int:
+    """Allows for Apprise's escaping, be it Markdown's backslashes or HTML's entities."""
+    entities = sum(text.count(char) for char in "&<>\"'\n")
+    return len(text.encode()) + len(_PUNCTUATION.findall(text)) + 4 * entities
+
+
+def _reason(log: Iterable[str]) -> str:
+    """Only a status code is taken from Apprise's words."""
+    if status := _HTTP_STATUS.search("\n".join(log)):
+        return f"the service answered HTTP {status[1]}"
+    return "the service could not be reached, or refused the message"
