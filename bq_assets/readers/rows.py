@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from bq_assets.wording import count
+
 TEXT = pa.dictionary(pa.int32(), pa.string())
 INSTANT = pa.timestamp("us", tz="UTC")
 
@@ -24,6 +26,18 @@ OPTIONAL_COLUMNS = {
     # The run's log says that it covered only part of the benchmark.
     "limited": pa.bool_(),
 }
+# Private columns. The first two hold, as written, a cell that could not be parsed.
+BAD_SCORE = "_bad_score"
+BAD_DATE = "_bad_date"
+PLACE = "_place"
+
+# The rules that a reader can find broken before there are any rows to judge.
+READABLE = "file_is_readable"
+HAS_COLUMNS = "required_columns_are_present"
+HAS_RESULTS = "file_holds_results"
+
+# One fault is reported at no more places than this.
+MOST_PLACES = 5
 
 
 @dataclass(frozen=True)
@@ -53,6 +67,32 @@ class Reading:
     # Why the file is not a drop at all.
     ignored: str | None = None
     notes: tuple[str, ...] = ()
-    # The file's own header for each of our columns, for messages.
+    # The file's own header for each of our columns, for messages. Only item-level files have
+    # one for `item`; a wide leaderboard has none for `benchmark` or `score`.
     headers: Mapping[str, str] = field(default_factory=dict)
     place_unit: str = "line"
+    # Without a PLACE column, rows are numbered on from here.
+    first_place: int = 1
+
+    def place(self, row: int) -> str:
+        if self.rows is not None and PLACE in self.rows.column_names:
+            return f"{self.place_unit} {self.rows[PLACE][row].as_py()}"
+        return f"{self.place_unit} {self.first_place + row}"
+
+
+def public_columns(rows: pa.Table) -> pa.Table:
+    return rows.select([name for name in rows.column_names if not name.startswith("_")])
+
+
+def with_remainder(first: list[Problem], total: int) -> list[Problem]:
+    """The first places of one fault, and a last problem that counts the others."""
+    shown = first[:MOST_PLACES]
+    if total <= len(shown):
+        return shown
+    what = f"the same rule fails in {count(total - len(shown), 'more place')}"
+    return [*shown, Problem(shown[0].rule, what, "Correct them likewise.")]
+
+
+def quoted(text: str) -> str:
+    """A user's value for a message: on one line, and short."""
+    return repr(text if len(text) <= 60 else f"{text[:59]}…")

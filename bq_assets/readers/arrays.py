@@ -1,0 +1,57 @@
+"""Between NumPy, Python text and Arrow by way of buffers.
+
+pyarrow's own converters (`pa.array`, `pa.scalar`, a Python value given to a compute function) import
+pandas, which costs more than reading most files.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
+
+
+def from_numpy(values: NDArray[Any], valid: Mask | None = None) -> pa.Array:
+    data = _bits(values) if values.dtype == np.bool_ else pa.py_buffer(np.ascontiguousarray(values))
+    validity = None if valid is None or valid.all() else _bits(valid)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, data])
+
+
+def from_texts(texts: Sequence[str | None]) -> pa.Array:
+    encoded = [(text or "").encode(errors="backslashreplace") for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
+    validity = _bits(np.array([text is not None for text in texts], dtype=np.bool_))
+    buffers = [validity, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
+
+
+def to_numpy(array: pa.Array, dtype: type[np.generic], null: float = 0) -> NDArray[Any]:
+    """The values, which may share the array's memory, with `null` in place of each null."""
+    if len(array) == 0:
+        return np.empty(0, dtype)
+    array = array.cast(pa.from_numpy_dtype(dtype), safe=False)
+    if array.null_count:
+        array = array.fill_null(from_numpy(np.array([null], dtype))[0])
+    if dtype is np.bool_:
+        return to_numpy(array.cast(pa.uint8()), np.uint8).view(np.bool_)
+    return np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * np.dtype(dtype).itemsize)
+
+
+def to_mask(flags: pa.Array) -> Mask:
+    return to_numpy(flags, np.bool_)
+
+
+def null_unless(array: pa.Array, keep: Mask) -> pa.Array:
+    return array if keep.all() else array.take(from_numpy(np.arange(len(array)), keep))
+
+
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _bits(flags: Mask) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))

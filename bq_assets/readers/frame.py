@@ -1,0 +1,51 @@
+"""A pandas DataFrame, read by the same rules as a file."""
+
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from bq_assets.readers.cells import Cells, Chunks, Refusal
+from bq_assets.readers.headers import NAMES, fold
+from bq_assets.readers.rows import READABLE, Problem, Reading
+from bq_assets.readers.shapes import to_reading
+from bq_assets.readers.text import from_objects
+from bq_assets.settings import Columns
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_frame(df: "pd.DataFrame", columns: Columns) -> Reading:
+    try:
+        return to_reading(_cells(df, columns), columns)
+    except Refusal as refusal:
+        return Reading(problems=refusal.problems)
+    except (pa.ArrowException, UnicodeError) as error:
+        what = f"a column cannot be read ({error})"
+        return Reading(problems=(Problem(READABLE, what, "Convert it to text or numbers."),))
+
+
+def _cells(df: "pd.DataFrame", columns: Columns) -> Cells:
+    if df.columns.nlevels > 1:
+        raise Refusal(Problem(READABLE, "the columns have several levels", "Give each column one name."))
+    headers = [str(name) for name in df.columns]
+    series = [df.iloc[:, position] for position in range(len(headers))]
+    model_names = {fold(name) for name in [*NAMES["model"].split(), columns.model or "model"]}
+    has_model = any(fold(str(name)) in model_names for name in [*headers, *df.index.names])
+    for level, name in enumerate(df.index.names):
+        labels = df.index.get_level_values(level)
+        if name is None and level == 0 and not has_model and labels.inferred_type == "string":
+            name = "model"
+        if name is not None and str(name) not in headers:
+            headers.append(str(name))
+            series.append(labels.to_series())
+    return Cells(headers, lambda position: _chunks(series[position]), len(df))
+
+
+def _chunks(series: "pd.Series") -> Chunks:
+    try:
+        cells = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+        gaps = series.isna()
+        cells = from_objects(None if gap else value for value, gap in zip(series, gaps, strict=True))
+    return list(cells.chunks) if isinstance(cells, pa.ChunkedArray) else [cells]
