@@ -43,8 +43,8 @@ def measure_cbrc(domain: Sequence[ScoreSample], settings: MetricSettings) -> dic
     resampled = _resampled_cbrc(domain, counted, settings.tie)
     estimates = {}
     for index, sample in enumerate(domain):
-        peers = np.flatnonzero(counted[index])
-        if not len(peers):
+        peers = np.flatnonzero(counted[index]).tolist()
+        if not peers:
             estimates[sample.name] = Estimate(None, reason=_why_null(sample, shared[index], settings))
             continue
         few = settings.few_shared_models

@@ -8,8 +8,7 @@ from bq_assets.metrics.records import Bools, Floats
 
 Places = NDArray[np.signedinteger]
 
-# Small enough for a processor's cache, and for sums of signs to be exact in float32.
-_SIGNS_AT_ONCE = 1 << 19
+_SIGNS_AT_ONCE = 1 << 22
 
 
 def tau_matrix(scores: Floats, tie: float) -> Floats:
@@ -17,7 +16,7 @@ def tau_matrix(scores: Floats, tie: float) -> Floats:
 
     A missing score is NaN, and so is an undefined τ. Scores within `tie` of each other are tied.
     """
-    return tau_matrices(scores[np.newaxis], tie)[0]  # type: ignore[no-any-return]
+    return tau_matrices(scores[np.newaxis], tie).squeeze(axis=0)
 
 
 def tau_matrices(scores: Floats, tie: float) -> Floats:
@@ -32,7 +31,8 @@ def tau_matrices(scores: Floats, tie: float) -> Floats:
     order, places, beaten = _standings(scores, present, tie)
     untied = _untied_pairs(order, beaten, present)
     scale = np.sqrt(untied * untied.swapaxes(1, 2))
-    return np.divide(_net_concordance(places, beaten), scale, out=taus, where=scale > 0)
+    np.divide(_net_concordance(places, beaten), scale, out=taus, where=scale > 0)
+    return taus
 
 
 def _standings(scores: Floats, present: Bools, tie: float) -> tuple[Places, Places, Places]:
@@ -66,7 +66,10 @@ def _untied_pairs(order: Places, beaten: Places, present: Bools) -> Floats:
 
 
 def _net_concordance(places: Places, beaten: Places) -> Floats:
-    """Concordant minus discordant pairs, as products of the rankings' vectors of pair signs."""
+    """Concordant minus discordant pairs, counted 64 at a time.
+
+    A matrix product of signs would be shorter, but BLAS threads slow it manyfold on a busy machine.
+    """
     n_samples, n_rankings, n_models = places.shape
     # On a ring of an odd number of models, turns of 1 to n // 2 meet every pair once.
     turned_places, turned_beaten = (
@@ -84,7 +87,19 @@ def _net_concordance(places: Places, beaten: Places) -> Floats:
             turns = slice(turn, turn + turn_step)
             wins = beaten[some, :, np.newaxis] > turned_places[some, :, turns]
             losses = turned_beaten[some, :, turns] > places[some, :, np.newaxis]
-            signs = (wins.view(np.int8) - losses.view(np.int8)).astype(np.float32)
-            signs = signs.reshape(len(signs), n_rankings, -1)
-            net[some] += signs @ signs.swapaxes(1, 2)
-    return net
+            won, untied = _packed(wins), _packed(wins | losses)
+            for ranking in range(n_rankings):
+                both = untied[:, ranking:] & untied[:, ranking, np.newaxis]
+                discordant = won[:, ranking:] ^ won[:, ranking, np.newaxis]
+                discordant &= both
+                against = np.bitwise_count(discordant)
+                balance = (np.bitwise_count(both) - against - against).view(np.int8)
+                net[some, ranking, ranking:] += balance.sum(axis=2, dtype=np.int32)
+    return net + np.triu(net, 1).swapaxes(1, 2)
+
+
+def _packed(flags: Bools) -> NDArray[np.uint64]:
+    octets = np.packbits(flags.reshape(*flags.shape[:2], -1), axis=2)
+    words = np.zeros((*flags.shape[:2], -(-octets.shape[2] // 8)), dtype=np.uint64)
+    words.view(np.uint8)[:, :, : octets.shape[2]] = octets
+    return words

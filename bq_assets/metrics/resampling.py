@@ -36,7 +36,7 @@ def sample_scores(benchmark: Benchmark, settings: MetricSettings) -> ScoreSample
 def _resample(benchmark: Benchmark, resamples: int) -> Floats | None:
     if not resamples or not benchmark.models:
         return None
-    listed = np.isnan(benchmark.results).all(axis=1)
+    listed = np.asarray(np.isnan(benchmark.results).all(axis=1))
     listed_scores = benchmark.scores[listed]
     are_fractions = not benchmark.scale_problem and ((listed_scores >= 0) & (listed_scores <= 1)).all()
     if listed.any() and not (benchmark.declared_items and are_fractions):
