@@ -105,7 +105,8 @@ def _sentence(change: Change) -> str:
 
 
 def _evidence(seen: Observation) -> str:
+    verdict = certainty(seen.high, seen.threshold)
     if seen.low is None or seen.high is None:
-        return "no interval to say how sure this is"
+        return f"{verdict}: it has no interval"
     interval = f"{beside(seen.low, seen.threshold)} to {beside(seen.high, seen.threshold)}"
-    return f"{certainty(seen.high, seen.threshold)}: 95% interval {interval}"
+    return f"{verdict}: 95% interval {interval}"

@@ -2,8 +2,8 @@
 
 import logging
 import re
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextvars import ContextVar
 
 import apprise
 
@@ -22,28 +22,40 @@ _DISCORD_MARKUP = re.compile(r"[\\*_~`|\[\]<>#]|^-", re.MULTILINE)
 _HTTP_STATUS = re.compile(r"error=([1-5]\d\d)\b")
 _TYPES = {"failed_run": apprise.NotifyType.FAILURE, "degraded": apprise.NotifyType.WARNING}
 
-_thread = threading.local()
+# The HTTP statuses met by the send that this thread is making. Unset outside a send.
+_statuses: ContextVar[list[str]] = ContextVar("statuses")
 
-# Apprise's log quotes URLs, and urllib3's quotes their paths, where webhooks keep their tokens.
-logging.getLogger("apprise").propagate = False
+
+def _withhold(record: logging.LogRecord) -> bool:
+    """Apprise's log quotes URLs, and urllib3's their paths, tokens and all. Keep only a status code."""
+    if (statuses := _statuses.get(None)) is None:
+        return True
+    statuses += _HTTP_STATUS.findall(record.getMessage())
+    return False
+
+
+logging.getLogger("apprise").addFilter(_withhold)
 for _name in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
-    logging.getLogger(f"urllib3.{_name}").addFilter(lambda _: not getattr(_thread, "sending", False))
+    logging.getLogger(f"urllib3.{_name}").addFilter(_withhold)
 
 
 def send(destination: Destination, notices: Sequence[Notice]) -> str | None:
     """None once the service has taken the digest, else a reason that is safe to show."""
-    _thread.sending = True
+    token = _statuses.set([])
     try:
         return _notify(destination, notices)
     except Exception as error:
         # A plugin can raise anything, and its words may quote the URL.
         return f"sending raised {type(error).__name__}; check the URL"
     finally:
-        _thread.sending = False
+        _statuses.reset(token)
 
 
 def _notify(destination: Destination, notices: Sequence[Notice]) -> str | None:
-    asset = apprise.AppriseAsset(app_id="bq-assets", app_desc="bq-assets", async_mode=False)
+    # With a timeout of its own Apprise sends from a pool, which a hung send keeps from ever exiting.
+    asset = apprise.AppriseAsset(
+        app_id="bq-assets", app_desc="bq-assets", async_mode=False, service_timeout=0
+    )
     service = apprise.Apprise.instantiate(destination.url, asset=asset)
     if service is None:
         return "Apprise cannot use this URL; compare it with Apprise's page for the service"
@@ -61,7 +73,11 @@ def _notify(destination: Destination, notices: Sequence[Notice]) -> str | None:
     with apprise.Apprise(service, asset=asset).notify(
         _defuse(body, plugin), title, level, body_format=apprise.NotifyFormat.TEXT
     ) as result:
-        return None if result else _reason(str(entry) for entry in result.logs())
+        if result:
+            return None
+    if statuses := _statuses.get():
+        return f"the service answered HTTP {statuses[-1]}"
+    return "the service could not be reached, or refused the message"
 
 
 def _defuse(text: str, plugin: str) -> str:
@@ -77,10 +93,3 @@ def _escaped_size(text: str) -> int:
     """Allows for Apprise's escaping, be it Markdown's backslashes or HTML's entities."""
     entities = sum(text.count(char) for char in "&<>\"'\n")
     return len(text.encode()) + len(_PUNCTUATION.findall(text)) + 4 * entities
-
-
-def _reason(log: Iterable[str]) -> str:
-    """Only a status code is taken from Apprise's words."""
-    if status := _HTTP_STATUS.search("\n".join(log)):
-        return f"the service answered HTTP {status[1]}"
-    return "the service could not be reached, or refused the message"

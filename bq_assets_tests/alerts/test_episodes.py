@@ -1,0 +1,90 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from bq_assets.alerts.episodes import advance
+from bq_assets.alerts.message import body, failed_run_notice, notices_for, title
+from bq_assets.alerts.records import Observation
+
+NOW = datetime(2025, 1, 1, tzinfo=UTC)
+GONE = "gone"
+
+
+def seen(value, threshold=0.2, benchmark="quiz", metric="ds", low=None, high=None):
+    return Observation(benchmark, "maths", metric, "all", value, low, high, threshold)
+
+
+def play(steps, now=NOW):
+    stored, told = {}, []
+    for step in steps:
+        observations = [] if step == GONE else [seen(*step) if isinstance(step, tuple) else seen(step)]
+        changes = advance(list(stored.values()), observations, now)
+        stored |= {change.episode.id: change.episode for change in changes}
+        told += notices_for(changes, "run", now)
+        assert advance(list(stored.values()), observations, now) == []
+    return list(stored.values()), told
+
+
+@pytest.mark.parametrize(
+    ("steps", "kinds", "states"),
+    [
+        ([0.3, 0.2, 0.3 - 0.1, None, float("nan")], [], []),
+        ([0.19, 0.21, 0.18, 0.219], ["degraded"], ["open"]),
+        ([0.1, 0.22, 0.21], ["degraded", "recovered"], ["resolved"]),
+        ([0.1, None, float("nan"), 0.1], ["degraded"], ["open"]),
+        ([0.1, 0.5, 0.0], ["degraded", "recovered", "degraded"], ["resolved", "open"]),
+        ([0.1, GONE], ["degraded", "closed"], ["closed"]),
+        ([0.15, (0.15, 0.1)], ["degraded", "closed"], ["closed"]),
+        ([0.15, (0.15, 0.15)], ["degraded", "closed"], ["closed"]),
+        ([0.15, (None, 0.1), (0.15, 0.1)], ["degraded", "closed"], ["closed"]),
+        ([0.15, (0.15, 0.18)], ["degraded"], ["open"]),
+        ([0.15, (0.4, 0.1)], ["degraded", "recovered"], ["resolved"]),
+        ([0.15, (0.25, 0.3)], ["degraded"], ["open"]),
+    ],
+)
+def test_what_a_series_of_values_tells(steps, kinds, states):
+    episodes, told = play(steps)
+    assert [notice.kind for notice in told] == kinds
+    assert [episode.state for episode in episodes] == states
+    assert all((episode.resolved_at is None) == (episode.state == "open") for episode in episodes)
+
+
+def test_a_silent_update_keeps_the_announced_value():
+    [episode], _ = play([0.19, 0.12])
+    assert (episode.value, episode.announced_value) == (0.12, 0.19)
+
+
+def test_ids_do_not_depend_on_time():
+    def ids(now):
+        episodes, told = play([0.1, 0.5, 0.1], now)
+        return [record.id for record in episodes + told]
+
+    assert ids(NOW) == ids(NOW + timedelta(days=9))
+    assert len(set(ids(NOW))) == 5
+
+
+def test_a_lowered_threshold_is_not_called_a_recovery():
+    _, told = play([0.15, (0.15, 0.1)])
+    assert told[1].text == "quiz: DS alert closed, because its threshold was lowered to 0.1. It is 0.15."
+
+
+def test_one_digest_says_how_sure_each_breach_is():
+    observations = [
+        seen(0.1999, low=0.15, high=0.25),
+        seen(0.3, 0.6, metric="cad", low=0.25, high=0.35),
+        seen(0.1, benchmark="two\nlines"),
+    ]
+    notices = notices_for(advance([], observations, NOW), "run", NOW)
+    assert title(notices) == "bq-assets: 2 benchmarks degraded"
+    cad, ds, unsure, footer = body(notices).splitlines()
+    assert cad.startswith("quiz: CAD is 0.30, below 0.6 (clear: 95% interval 0.25 to 0.35). Smaller")
+    assert ds.startswith("quiz: DS is 0.1999, below 0.2 (borderline: 95% interval 0.15 to 0.25). Models")
+    assert unsure.startswith(r"two\nlines: DS is 0.10, below 0.2 (borderline: it has no interval)")
+    assert {f"Message {notice.digest_id}" for notice in notices} == {footer}
+
+
+def test_a_failed_run_is_named_by_its_run_and_quotes_no_url():
+    notice = failed_run_notice("r1", "cannot use slack://secret/x\n" + "trace " * 999, NOW)
+    assert notice.id == failed_run_notice("r1", "other words", NOW + timedelta(1)).id
+    assert notice.id != failed_run_notice("r2", "", NOW).id
+    assert "secret" not in notice.text and "cannot use" in notice.text and len(notice.text) < 500
