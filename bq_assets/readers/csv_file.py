@@ -34,7 +34,7 @@ def read_csv(path: Path) -> Cells:
     with suppress(pa.ArrowInvalid):
         table = _parse(path, header_line, len(headers), vetted=False)
     # Arrow lets a stray quote swallow the following lines, so a cell with a line break gets a second look.
-    if table is None or _has_line_breaks(table):
+    if table is None or _has_line_breaks(table) or _may_end_in_open_quote(path):
         places = _vet_lines(path, header_line, len(headers))
     if table is None:
         table = _parse(path, header_line, len(headers), vetted=True)
@@ -73,6 +73,12 @@ def _has_line_breaks(table: pa.Table) -> bool:
         for column in table.columns
         for chunk in column.chunks
     )
+
+
+def _may_end_in_open_quote(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, 2) - BLOCK_BYTES))
+        return file.read().rpartition(b"\n")[2].count(b'"') % 2 == 1
 
 
 def _vet_lines(path: Path, header_line: int, width: int) -> NDArray[np.int64]:

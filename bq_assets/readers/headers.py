@@ -40,6 +40,10 @@ class Layout:
     benchmarks: tuple[int, ...] = ()
     perhaps_item: int | None = None
     unused: tuple[int, ...] = ()
+    # Unused columns that have a score's name.
+    other_scores: tuple[int, ...] = ()
+    # A column that says which metric each row's score is.
+    metric: int | None = None
 
 
 def fold(header: str) -> str:
@@ -66,7 +70,14 @@ def find_layout(headers: Sequence[str], columns: Columns) -> Layout:
         return Layout(roles, tuple(benchmarks), unused=tuple(sorted({*unused} - {*benchmarks})))
     candidates = [*unused, roles["question"]] if "question" in roles else unused
     perhaps_item = [] if "item" in roles else _named(headers, _PERHAPS_ITEM, candidates)
-    return Layout(roles, perhaps_item=next(iter(perhaps_item), None), unused=tuple(unused))
+    chosen_by_settings = "score" in _mapped(headers, columns)
+    return Layout(
+        roles,
+        perhaps_item=next(iter(perhaps_item), None),
+        unused=tuple(unused),
+        other_scores=() if chosen_by_settings else tuple(_named(headers, _METRICS, unused)),
+        metric=next(iter(_named(headers, "metric metric_name", unused)), None),
+    )
 
 
 def _mapped(headers: Sequence[str], columns: Columns) -> dict[str, int]:

@@ -8,21 +8,19 @@ import pyarrow as pa
 from bq_assets.readers.arrays import Positions, from_numpy, from_texts
 from bq_assets.readers.cells import Cells, Refusal
 from bq_assets.readers.headers import Layout, find_layout
+from bq_assets.readers.mixtures import refuse_header_among_rows, refuse_mixed_metrics, refuse_scores_elsewhere
 from bq_assets.readers.rows import (
     BAD_DATE,
     BAD_SCORE,
     HAS_RESULTS,
-    MOST_PLACES,
     OPTIONAL_COLUMNS,
     PLACE,
-    READABLE,
     REQUIRED_COLUMNS,
     Problem,
     Reading,
     quoted,
-    with_remainder,
 )
-from bq_assets.readers.text import NULL, Coded, among, encode
+from bq_assets.readers.text import NULL, Coded, encode
 from bq_assets.readers.values import Scores, parse_dates, parse_scores
 from bq_assets.settings import Columns
 from bq_assets.wording import listing
@@ -37,7 +35,11 @@ def to_reading(cells: Cells, columns: Columns) -> Reading:
     texts = {role: encode(cells.column(position)) for role, position in roles.items() if role != "score"}
     score_columns = layout.benchmarks or [roles["score"]]
     scores = parse_scores([chunk for position in score_columns for chunk in cells.column(position)])
-    _refuse_header_among_rows(cells, texts["model"], headers[roles["model"]], scores)
+    refuse_header_among_rows(cells, texts["model"], headers[roles["model"]], scores)
+    for position in layout.other_scores:
+        refuse_scores_elsewhere(cells, scores, roles["score"], position)
+    if layout.metric is not None:
+        refuse_mixed_metrics(cells, texts["benchmark"], layout.metric)
 
     if layout.perhaps_item is not None and _repeats_results(texts):
         roles["item"] = layout.perhaps_item
@@ -66,17 +68,6 @@ def _no_results(what: str) -> Refusal:
     return Refusal(Problem(HAS_RESULTS, what, "Write the results into it, or remove it."))
 
 
-def _refuse_header_among_rows(cells: Cells, models: Coded, header: str, scores: Scores) -> None:
-    if scores.bad is None:
-        return
-    same = models.spread(among(models.texts, [header.lower(), f"\ufeff{header.lower()}"]), False)
-    lines = cells.all_places()[same & scores.bad.present[: cells.n_rows]]
-    if len(lines):
-        what, cure = "the header is repeated among the rows", "Remove it, or keep each table in its own file."
-        first = [Problem(READABLE, what, cure, f"{cells.place_unit} {line}") for line in lines[:MOST_PLACES]]
-        raise Refusal(*with_remainder(first, len(lines)))
-
-
 def _repeats_results(texts: dict[str, Coded]) -> bool:
     """Whether two rows have the same model, benchmark, setup, repeat and date."""
     keys = [
@@ -93,7 +84,7 @@ def _notes(layout: Layout, headers: list[str], texts: dict[str, Coded]) -> tuple
         return (f"Not read as benchmarks: {unused}.",)
     if unused and _repeats_results(texts):
         return (
-            f"With no item column, a model's rows for one benchmark are averaged, whatever {unused} may hold. "
+            f"With no item column, a model's rows for a benchmark are averaged, whatever is in {unused}. "
             "If a column names the item, say so under [columns] in bq-assets.toml.",
         )
     return ()

@@ -1,0 +1,51 @@
+"""Files that mix several tables, and would give wrong numbers if read as one."""
+
+import numpy as np
+
+from bq_assets.readers.arrays import Mask
+from bq_assets.readers.cells import Cells, Refusal
+from bq_assets.readers.rows import HAS_COLUMNS, MOST_PLACES, READABLE, Problem, quoted, with_remainder
+from bq_assets.readers.text import Coded, among, encode
+from bq_assets.readers.values import Scores, parse_scores
+from bq_assets.wording import listing
+
+
+def refuse_header_among_rows(cells: Cells, models: Coded, header: str, scores: Scores) -> None:
+    if scores.bad is None:
+        return
+    same = models.spread(among(models.texts, [header.lower(), f"\ufeff{header.lower()}"]), False)
+    what, cure = "the header is repeated among the rows", "Remove it, or keep each table in its own file."
+    _refuse_rows(cells, same & scores.bad.present[: cells.n_rows], READABLE, what, cure)
+
+
+def refuse_scores_elsewhere(cells: Cells, scores: Scores, chosen: int, other: int) -> None:
+    gaps = ~scores.written
+    if gaps.any():
+        stranded = gaps & ~np.isnan(parse_scores(cells.column(other)).numbers)
+        what = f"this holds a score where {quoted(cells.headers[chosen])} has none"
+        cure = "Keep all scores in one column, or choose the score under [columns] in bq-assets.toml."
+        _refuse_rows(cells, stranded, HAS_COLUMNS, what, cure, cells.headers[other])
+
+
+def refuse_mixed_metrics(cells: Cells, benchmarks: Coded, position: int) -> None:
+    metrics = encode(cells.column(position))
+    named = benchmarks.present & metrics.present
+    one_metric = np.zeros(len(benchmarks.texts), np.int32)
+    one_metric[benchmarks.codes[named]] = metrics.codes[named]
+    mixed = named & (benchmarks.spread(one_metric, 0) != metrics.codes)
+    if mixed.any():
+        code = benchmarks.codes[mixed.argmax()]
+        found = np.unique(metrics.codes[named & (benchmarks.codes == code)])
+        names = listing(quoted(metrics.texts[int(metric)].as_py()) for metric in found)
+        what = f"{quoted(benchmarks.texts[int(code)].as_py())} has rows for the metrics {names}"
+        cure = "Keep the rows of one metric for each benchmark."
+        raise Refusal(Problem(HAS_COLUMNS, what, cure, column=cells.headers[position]))
+
+
+def _refuse_rows(
+    cells: Cells, rows: Mask, rule: str, what: str, cure: str, column: str | None = None
+) -> None:
+    if rows.any():
+        places = cells.all_places()[rows]
+        first = [Problem(rule, what, cure, f"{cells.place_unit} {n}", column) for n in places[:MOST_PLACES]]
+        raise Refusal(*with_remainder(first, len(places)))
