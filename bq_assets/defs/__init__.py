@@ -1,0 +1,1 @@
+"""The wiring that shows and runs the pipeline in Dagster."""

@@ -1,0 +1,63 @@
+"""An asset for each step of the pipeline."""
+
+from functools import partial
+
+import dagster as dg
+
+from bq_assets.defs.benchmarks import report_cards
+from bq_assets.defs.checks import CHECKS
+from bq_assets.defs.metadata import source_link, table
+from bq_assets.defs.resource import DataDirectory
+from bq_assets.errors import InputError
+from bq_assets.pipeline.session import Session
+from bq_assets.pipeline.steps import PAST_DAY_STEPS, STEPS, Step
+from bq_assets.pipeline.views import benchmark_cards
+
+Outcome = dg.MaterializeResult[None] | dg.AssetCheckResult
+
+
+def step_asset(step: Step) -> dg.AssetsDefinition:
+    spec = dg.AssetSpec(
+        step.name,
+        deps=step.upstream,
+        description=step.description,
+        group_name=step.group,
+        kinds={"python", "duckdb"},
+        metadata=source_link(step.run),
+    )
+    checks = CHECKS.get(step.name)
+
+    @dg.multi_asset(
+        name=step.name,
+        specs=[spec],
+        check_specs=checks.specs if checks else [],
+        # Lets a check be run alone, and be left out on a past day.
+        can_subset=True,
+        # Keeps the steps in order when a selection leaves out those between them.
+        op_tags={"dagster/priority": len(STEPS) - STEPS.index(step)},
+    )
+    def asset(context: dg.AssetExecutionContext, bq_data: DataDirectory):  # type: ignore[no-untyped-def]
+        outcomes: list[Outcome] = []
+        with bq_data.working(context) as work:
+            session = work.session
+            if context.selected_asset_keys:
+                outcomes.append(_materialise(step, session))
+                work.has_changes = True
+                if step.name == "quality" and not session.is_past:
+                    work.once_published.append(partial(report_cards, context, benchmark_cards(session)))
+            if checks and not session.is_past:
+                wanted = {key.name for key in context.selected_asset_check_keys}
+                outcomes += [result for result in checks.evaluate(session) if result.check_name in wanted]
+        yield from outcomes
+
+    return asset
+
+
+def _materialise(step: Step, session: Session) -> dg.MaterializeResult[None]:
+    if session.is_past and step.name not in PAST_DAY_STEPS:
+        raise InputError(f"{step.name} is about today. Leave it out of a run for a past day.")
+    result = step.run(session)
+    preview = {"preview": table(result.table)} if result.table else {}
+    return dg.MaterializeResult(
+        asset_key=step.name, metadata={"dagster/row_count": result.rows, **result.facts, **preview}
+    )

@@ -1,0 +1,26 @@
+"""All the definitions for one data directory."""
+
+from pathlib import Path
+
+import dagster as dg
+
+from bq_assets.defs.assets import step_asset
+from bq_assets.defs.benchmarks import benchmark_quality
+from bq_assets.defs.job import main_job
+from bq_assets.defs.resource import DataDirectory
+from bq_assets.defs.schedule import nightly
+from bq_assets.defs.sensors import failed_runs, new_drops, threshold_breaches
+from bq_assets.pipeline.steps import STEPS
+from bq_assets.project import locate
+
+
+def build_definitions(directory: Path | None = None) -> dg.Definitions:
+    root = locate(directory)
+    return dg.Definitions(
+        assets=[*map(step_asset, STEPS), benchmark_quality],
+        jobs=[main_job],
+        schedules=[nightly(root)],
+        sensors=[new_drops(root), threshold_breaches(root), failed_runs(root)],
+        resources={"bq_data": DataDirectory(path=str(root))},
+        executor=dg.in_process_executor,
+    )

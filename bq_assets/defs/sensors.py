@@ -1,0 +1,102 @@
+"""The sensors: new drops, threshold breaches and failed runs."""
+
+import json
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import dagster as dg
+
+from bq_assets.defs.job import main_job
+from bq_assets.defs.reporting import log_delivery, reporting_faults
+from bq_assets.defs.runs import is_busy, is_ours, why_failed
+from bq_assets.defs.schedule import checked_schedule
+from bq_assets.pipeline.announcing import announce, announce_failure
+from bq_assets.pipeline.watching import alerts_are_behind, folder_state
+from bq_assets.project import Project
+
+TICK_SECONDS = 5
+ON = dg.DefaultSensorStatus.RUNNING
+BUSY = "Waiting for the run that is under way."
+
+
+@dataclass
+class Sighting:
+    """The cursor of `new_drops`. A run key would not do: the folder can return to an earlier state."""
+
+    fingerprint: str
+    since: float
+    requested: bool = False
+
+
+def new_drops(root: Path) -> dg.SensorDefinition:
+    @dg.sensor(name="new_drops", job=main_job, minimum_interval_seconds=TICK_SECONDS, default_status=ON)
+    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Starts a run once the drops or the settings have changed, and the folder has gone quiet."""
+        with reporting_faults(context.log, root, "new_drops"):
+            project = Project.open(root)
+            quiet_seconds = checked_schedule(project).quiet_seconds
+            # Asked first, so that a run which ends in between is not followed by a needless one.
+            busy = is_busy(context.instance, root)
+            state, now = folder_state(project), time.time()
+            seen = Sighting(**json.loads(context.cursor)) if context.cursor else None
+            if seen is None or seen.fingerprint != state.fingerprint:
+                seen = Sighting(state.fingerprint, since=now)
+            answer: dg.RunRequest | dg.SkipReason
+            if state.is_loaded:
+                seen.requested, answer = False, dg.SkipReason("Nothing is new.")
+            elif seen.requested:
+                answer = dg.SkipReason("A run was already started for this change.")
+            elif now - seen.since < quiet_seconds:
+                answer = dg.SkipReason(f"Waiting until the folder has been quiet for {quiet_seconds:g} s.")
+            elif busy:
+                answer = dg.SkipReason(BUSY)
+            else:
+                seen.requested, answer = True, dg.RunRequest()
+            context.update_cursor(json.dumps(asdict(seen)))
+            return answer
+
+    return sensor
+
+
+def threshold_breaches(root: Path) -> dg.SensorDefinition:
+    @dg.sensor(
+        name="threshold_breaches", job=main_job, minimum_interval_seconds=TICK_SECONDS, default_status=ON
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        """Raises each DS or CAD that is below its threshold, and sends the messages that wait."""
+        with reporting_faults(context.log, root, "threshold_breaches"):
+            project = Project.open(root)
+            log_delivery(context.log, announce(project, patient=True))
+            busy = is_busy(context.instance, root)
+            change = alerts_are_behind(project)
+            if change is None:
+                context.update_cursor("none")
+                return dg.SkipReason("The alerts are up to date.")
+            if change == context.cursor:
+                return dg.SkipReason("A run was already started for this change.")
+            if busy:
+                return dg.SkipReason(BUSY)
+            context.update_cursor(change)
+            return dg.RunRequest(asset_selection=[dg.AssetKey("alerts")])
+
+    return sensor
+
+
+def failed_runs(root: Path) -> dg.SensorDefinition:
+    # A run from the command line belongs to no code location.
+    @dg.run_failure_sensor(
+        name="failed_runs",
+        description="Sends one message for each run that fails.",
+        monitor_all_code_locations=True,
+        minimum_interval_seconds=TICK_SECONDS,
+        default_status=ON,
+    )
+    def sensor(context: dg.RunFailureSensorContext) -> None:
+        run = context.dagster_run
+        with reporting_faults(context.log, root, "failed_runs"):
+            if is_ours(run):
+                error = why_failed(context.instance, run.run_id)
+                log_delivery(context.log, announce_failure(root, run.run_id, error))
+
+    return sensor

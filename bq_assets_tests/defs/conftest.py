@@ -1,0 +1,40 @@
+import dagster as dg
+import pytest
+
+from bq_assets.defs.build import build_definitions
+from bq_assets.defs.job import main_job
+from bq_assets.defs.launch import QUIET
+from bq_assets_tests.defs.folder import Folder
+from bq_assets_tests.webhook import Webhook
+
+
+@pytest.fixture
+def webhook():
+    with Webhook() as webhook:
+        yield webhook
+
+
+@pytest.fixture
+def folder(tmp_path, webhook, monkeypatch):
+    for name in ("DAGSTER_HOME", "BQ_ASSETS_DATA", "BQ_ASSETS_ALERT_URLS"):
+        monkeypatch.delenv(name, raising=False)
+    folder = Folder(tmp_path / "data", webhook.url)
+    folder.drop("2025-01-01.csv")
+    return folder
+
+
+@pytest.fixture
+def instance():
+    with dg.DagsterInstance.ephemeral() as instance:
+        yield instance
+
+
+@pytest.fixture
+def materialise(folder, instance):
+    job = build_definitions(folder.root).resolve_job_def(main_job.name)
+
+    def materialise(*names):
+        selection = [dg.AssetKey(name) for name in names] or None
+        return job.execute_in_process(QUIET, instance, asset_selection=selection, raise_on_error=False)
+
+    return materialise

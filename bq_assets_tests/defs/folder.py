@@ -1,0 +1,34 @@
+"""A tiny simulated data directory whose numbers are known beforehand."""
+
+import csv
+
+import duckdb
+
+SPREAD = (4, 8, 12, 16)  # Right answers out of 20, by size: DS is high, and with no inversion CAD is 1.
+SATURATED = (19, 19, 19, 19)  # Equal scores: DS is 0.
+
+
+class Folder:
+    def __init__(self, root, url):
+        self.root, self.url = root, url
+        (root / "drops").mkdir(parents=True)
+        models = "".join(f"wren-{size}b,wren,{size}\n" for size in range(1, 5))
+        (root / "models.csv").write_text(f"model,family,params_b\n{models}")
+        self.configure()
+
+    def configure(self, schedule="quiet_seconds = 0"):
+        settings = f'[metrics]\nresamples = 20\n[alerts]\nurls = ["{self.url}"]\n[schedule]\n{schedule}\n'
+        (self.root / "bq-assets.toml").write_text(settings)
+
+    def drop(self, name, right=SPREAD, benchmark="sums"):
+        path = self.root / "drops" / name
+        with path.open("w", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(["model", "benchmark", "item", "score"])
+            for size, known in enumerate(right, 1):
+                writer.writerows([f"wren-{size}b", benchmark, f"q{i}", int(i < known)] for i in range(20))
+        return path
+
+    def query(self, sql):
+        with duckdb.connect(self.root / "warehouse" / "warehouse.duckdb", read_only=True) as connection:
+            return connection.execute(sql).fetchall()

@@ -1,0 +1,77 @@
+import signal
+import subprocess
+import sys
+from datetime import date
+
+import dagster as dg
+import pytest
+
+from bq_assets.defs.launch import open_instance, run_main_job
+from bq_assets.defs.runs import alive, fail_killed_runs
+from bq_assets.errors import InputError
+from bq_assets.pipeline.steps import STEPS
+from bq_assets.project import Project
+from bq_assets_tests.defs.folder import SATURATED
+
+KILLED_RUN = """
+import os, signal, sys
+from bq_assets.defs.launch import run_main_job
+from bq_assets.project import Project
+run_main_job(Project.open(sys.argv[1]), None, lambda step: step == "results" and os.kill(os.getpid(), 9))
+"""
+
+
+def run(folder, as_of=None, on_step=lambda step: None):
+    return run_main_job(Project.open(folder.root), as_of, on_step)
+
+
+def test_a_run_is_quiet_and_moves_with_its_directory(folder, capfd):
+    steps = []
+    first = run(folder, on_step=steps.append)
+    assert (first.success, first.error) == (True, None)
+    assert sorted(steps) == sorted(step.name for step in STEPS)
+    assert capfd.readouterr() == ("", "")
+    old, folder.root = folder.root, folder.root.rename(folder.root.with_name("moved"))
+    second = run(folder)
+    with open_instance(Project.open(folder.root)) as instance:
+        assert {run.run_id for run in instance.get_runs()} == {first.run_id, second.run_id}
+    assert not old.exists()
+
+
+def test_a_past_day_changes_no_current_table(folder):
+    folder.drop("2025-02-01.csv", SATURATED)
+    run(folder)
+    assert run(folder, date(2025, 1, 15)).success
+    assert folder.query("select status from quality") == [("degraded",)]
+    assert folder.query("select status from quality_history where as_of = '2025-01-15'") == [("healthy",)]
+
+
+def test_an_input_error_is_reported_as_its_message(folder, capfd):
+    project = Project.open(folder.root)
+    folder.configure("chron = 1")
+    with pytest.raises(InputError) as expected:
+        Project.open(folder.root)
+    outcome = run_main_job(project, None, lambda step: None)
+    assert (outcome.success, outcome.error) == (False, str(expected.value))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_bad_cron_is_refused(folder):
+    folder.configure('cron = "61 * * * *"')
+    with pytest.raises(InputError, match=r"bq-assets.toml: schedule.cron: '61 \* \* \* \*'"):
+        run(folder)
+
+
+def test_a_killed_run_publishes_nothing_and_is_marked_failed(folder):
+    assert subprocess.run([sys.executable, "-c", KILLED_RUN, folder.root]).returncode == -signal.SIGKILL
+    assert not (folder.root / "warehouse" / "warehouse.duckdb").exists()
+    outcome = run(folder)
+    assert "was killed" in outcome.warnings[0]
+    with open_instance(Project.open(folder.root)) as instance:
+        assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "FAILURE"]
+
+
+def test_a_live_run_is_left_alone(folder, instance):
+    live = instance.add_run(dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED))
+    with alive(folder.root, live.run_id):
+        assert fail_killed_runs(instance, folder.root) == []

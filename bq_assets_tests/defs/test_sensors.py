@@ -1,0 +1,107 @@
+import json
+import time
+
+import dagster as dg
+import pytest
+
+from bq_assets.defs.build import build_definitions
+from bq_assets.defs.runs import alive
+from bq_assets.errors import InputError
+from bq_assets_tests.defs.folder import SATURATED
+
+
+@pytest.fixture
+def tick(folder, instance):
+    """Evaluates a sensor as the daemon does, and gives its run requests."""
+    definitions, cursors = build_definitions(folder.root), {}
+
+    def tick(name):
+        with dg.build_sensor_context(instance, cursors.get(name), definitions=definitions) as context:
+            result = definitions.resolve_sensor_def(name).evaluate_tick(context)
+        cursors[name] = result.cursor
+        return result.run_requests
+
+    return tick
+
+
+def test_new_drops_waits_for_quiet_and_fires_once_for_each_change(folder, tick, monkeypatch):
+    folder.configure("quiet_seconds = 600")
+    assert not tick("new_drops")
+    later = time.time() + 601
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: later)
+        assert tick("new_drops")
+        assert not tick("new_drops")
+
+
+def test_new_drops_fires_when_the_folder_returns_to_an_earlier_state(folder, tick, materialise):
+    assert tick("new_drops")
+    materialise()
+    assert not tick("new_drops")
+    extra = folder.drop("2025-02-01.csv")
+    assert tick("new_drops")
+    materialise()
+    extra.unlink()
+    (request,) = tick("new_drops")
+    assert request.run_key is None
+
+
+def test_new_drops_waits_for_a_live_run(folder, tick):
+    with alive(folder.root, "another-run"):
+        assert not tick("new_drops")
+    assert tick("new_drops")
+
+
+def test_a_breach_is_raised_and_sent_once(folder, tick, materialise, webhook):
+    materialise()
+    assert not tick("threshold_breaches")
+    folder.drop("2025-02-01.csv", SATURATED)
+    materialise("drops", "results", "scores", "cbrc", "ds", "cad", "bqs", "quality")
+    (request,) = tick("threshold_breaches")
+    assert request.asset_selection == [dg.AssetKey("alerts")]
+    assert not tick("threshold_breaches")
+    assert webhook.messages == []
+    materialise("alerts")
+    assert not tick("threshold_breaches")
+    assert not tick("threshold_breaches")
+    (message,) = webhook.messages
+    assert "sums" in message["message"]
+
+
+def test_a_failed_run_is_announced_once(folder, tick, materialise, webhook):
+    tick("failed_runs")
+    (folder.root / "models.csv").write_text("model,params_b\nwren-1b,huge\n")
+    assert not materialise().success
+    tick("failed_runs")
+    tick("failed_runs")
+    (message,) = webhook.messages
+    assert "models.csv" in message["message"]
+
+
+def test_a_fault_in_the_sensors_is_announced_once_each_time_it_appears(folder, tick, webhook):
+    models = folder.root / "models.csv"
+    good = models.read_text()
+    for appearance in (1, 2):
+        models.write_text("model,params_b\nwren-1b,huge\n")
+        for name in ["new_drops", "threshold_breaches"] * 2:
+            with pytest.raises(InputError):
+                tick(name)
+        assert len(webhook.messages) == appearance
+        assert "models.csv" in json.dumps(webhook.messages[-1])
+        models.write_text(good)
+        tick("new_drops")
+        tick("threshold_breaches")
+
+
+def test_the_schedule_follows_the_settings_and_everything_is_on(folder):
+    folder.configure('cron = "30 4 * * *"\ntimezone = "Europe/Paris"')
+    definitions = build_definitions(folder.root)
+    (nightly,) = definitions.schedules
+    assert (nightly.cron_schedule, nightly.execution_timezone) == ("30 4 * * *", "Europe/Paris")
+    assert {each.default_status.value for each in [nightly, *definitions.sensors]} == {"RUNNING"}
+
+
+@pytest.mark.parametrize("fault", ['cron = "nightly"', "cron = ", "chron = 1"])
+def test_broken_settings_leave_the_definitions_loadable(folder, fault):
+    folder.configure(fault)
+    dg.Definitions.validate_loadable(build_definitions(folder.root))

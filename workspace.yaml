@@ -1,0 +1,2 @@
+load_from:
+  - python_module: bq_assets.definitions
