@@ -77,18 +77,26 @@ def _unexpected(batches: Any, expected: Expected, pieces: list[pa.Array]) -> lis
 
 
 def _expectation(expected: Expected) -> Any:
-    from great_expectations import expectations as gxe
+    from great_expectations.expectations.core.expect_column_values_to_be_between import (
+        ExpectColumnValuesToBeBetween,
+    )
+    from great_expectations.expectations.core.expect_column_values_to_be_null import (
+        ExpectColumnValuesToBeNull,
+    )
+    from great_expectations.expectations.core.expect_column_values_to_not_be_null import (
+        ExpectColumnValuesToNotBeNull,
+    )
 
     if isinstance(expected, tuple):
-        return gxe.ExpectColumnValuesToBeBetween(column="value", min_value=expected[0], max_value=expected[1])
+        return ExpectColumnValuesToBeBetween(column="value", min_value=expected[0], max_value=expected[1])
     if expected == "filled":
-        return gxe.ExpectColumnValuesToNotBeNull(column="value")
-    return gxe.ExpectColumnValuesToBeNull(column="value")
+        return ExpectColumnValuesToNotBeNull(column="value")
+    return ExpectColumnValuesToBeNull(column="value")
 
 
 def _batch_definition() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    from great_expectations.data_context import get_context
+    from great_expectations.data_context.data_context.context_factory import get_context
     from great_expectations.data_context.types.base import (
         DataContextConfig,
         InMemoryStoreBackendDefaults,

@@ -89,7 +89,9 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
     names = benchmarks.dictionary.to_pylist()
     codes = to_numpy(benchmarks.indices, np.int32, -1)
     scores = to_numpy(whole(rows["score"]), np.float64, np.nan)
-    percent = to_mask(whole(rows["percent"])) if "percent" in rows.column_names else np.False_
+    percent = np.zeros(rows.num_rows, np.bool_)
+    if "percent" in rows.column_names:
+        percent = to_mask(whole(rows["percent"]))
     itemised = rows["item"].null_count < rows.num_rows
     beyond_fractions = np.zeros(len(names) + 1, np.bool_)
     beyond_fractions[codes[(scores < -ROUNDING) | (scores > 1 + ROUNDING) | percent]] = True
@@ -102,7 +104,7 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
             by_scale[scale].append(code)
 
     def explain(limits: str, row: int) -> Problem:
-        written = f"{scores[row]:.12g}{'%' if percent.ndim and percent[row] else ''}"
+        written = f"{scores[row]:.12g}{'%' if percent[row] else ''}"
         what = f"the score {written} {limits.format(quoted(names[codes[row]]))}"
         return _problem(rule, reading, row, "score", what)
 

@@ -13,7 +13,7 @@ from bq_assets.wording import listing
 def refuse_header_among_rows(cells: Cells, models: Coded, header: str, scores: Scores) -> None:
     if scores.bad is None:
         return
-    same = models.spread(among(models.texts, [header.lower(), f"\ufeff{header.lower()}"]), False)
+    same = models.spread(among(models.texts, [header.lower()]), False)
     what, cure = "the header is repeated among the rows", "Remove it, or keep each table in its own file."
     _refuse_rows(cells, same & scores.bad.present[: cells.n_rows], READABLE, what, cure)
 

@@ -20,10 +20,12 @@ from bq_assets.readers.rows import (
     Reading,
     quoted,
 )
-from bq_assets.readers.text import NULL, Coded, encode
+from bq_assets.readers.text import NULL, Coded, among, encode
 from bq_assets.readers.values import Scores, parse_dates, parse_scores
 from bq_assets.settings import Columns
 from bq_assets.wording import listing
+
+_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "median")
 
 
 def to_reading(cells: Cells, columns: Columns) -> Reading:
@@ -49,6 +51,11 @@ def to_reading(cells: Cells, columns: Columns) -> Reading:
         cells, texts, scores = _stack(cells, texts, scores, [headers[column] for column in layout.benchmarks])
 
     keep = scores.written
+    summary = among(texts["model"].texts, _SUMMARY_ROWS)
+    if "item" not in roles and summary.any():
+        keep &= ~texts["model"].spread(summary, False)
+        names = texts["model"].texts.filter(from_numpy(summary)).to_pylist()
+        notes = (*notes, f"Not read as models: {listing(map(quoted, names))}.")
     if not keep.any():
         named = texts["model"].present.any()
         raise _no_results("every score is missing" if named else "the file has a header but no rows")

@@ -15,6 +15,8 @@ from bq_assets.readers.arrays import Mask, from_numpy, from_texts, null_unless, 
 from bq_assets.readers.cells import Chunks
 
 NULL = -1
+# White space, and the invisible characters that exports and pasting leave around a text.
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\0\u200b\ufeff"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,20 +40,26 @@ class Coded:
     def take(self, rows: NDArray[Any]) -> Self:
         return type(self)(self.codes[rows], self.texts)
 
-    def to_arrow(self) -> pa.Array:
-        """A dictionary array with no unused entry."""
+    def compact(self) -> Self:
+        """The same column, without the texts that no row uses."""
         seen = np.zeros(len(self.texts) + 1, np.bool_)
         seen[self.codes] = True
         used = seen[:-1]
-        codes = self.codes if used.all() else self.spread(np.cumsum(used, dtype=np.int32) - 1, NULL)
-        texts = self.texts.filter(from_numpy(used)).cast(pa.string())
-        return pa.DictionaryArray.from_arrays(from_numpy(codes, self.present), texts, safe=False)
+        if used.all():
+            return self
+        codes = self.spread(np.cumsum(used, dtype=np.int32) - 1, NULL)
+        return type(self)(codes, self.texts.filter(from_numpy(used)))
+
+    def to_arrow(self) -> pa.Array:
+        column = self.compact()
+        codes = from_numpy(column.codes, column.present)
+        return pa.DictionaryArray.from_arrays(codes, column.texts.cast(pa.string()), safe=False)
 
 
 def encode(chunks: Chunks) -> Coded:
     pieces = [_dictionary(chunk) for chunk in chunks]
     texts = pa.concat_arrays([from_texts([]), *(_as_text(piece.dictionary) for piece in pieces)])
-    texts = pc.utf8_trim_whitespace(texts)
+    texts = pc.utf8_trim(texts, _PADDING)
     merged = null_unless(texts, to_numpy(pc.binary_length(texts), np.int64) > 0).dictionary_encode()
     merged_codes = to_numpy(merged.indices, np.int32, NULL)
     codes = np.empty(sum(map(len, pieces)), np.int32)

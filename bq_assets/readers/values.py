@@ -43,7 +43,7 @@ def parse_scores(chunks: Chunks) -> Scores:
         numbers = np.concatenate([to_numpy(chunk, np.float64, np.nan) for chunk in chunks])
         if not np.isinf(numbers).any():
             return Scores(numbers)
-    cells = encode(chunks)
+    cells = encode(chunks).compact()
     digits = pc.replace_substring_regex(cells.texts, r"[\s\pZ]*%$", "")
     digits = null_unless(digits, matching(cells.texts, _NUMBER))
     numbers = to_numpy(digits.cast(pa.float64()), np.float64, np.nan).copy()
@@ -66,6 +66,7 @@ def _is_exact_number(kind: pa.DataType) -> bool:
 
 def parse_dates(cells: Coded) -> tuple[pa.Array, Coded | None]:
     """UTC instants, and the cells that are no dates."""
+    cells = cells.compact()
     missing = among(cells.texts, MISSING)
     instants = _instants(null_unless(cells.texts, ~missing))
     bad = ~missing & to_numpy(instants.is_null(), np.bool_)

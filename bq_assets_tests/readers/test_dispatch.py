@@ -62,6 +62,16 @@ def test_wide_leaderboard_drops_gaps_and_skips_what_is_no_benchmark(read):
     assert "'Rank'" in reading.notes[0]
 
 
+def test_a_summary_row_is_no_model_and_invisible_padding_is_no_name(read):
+    reading = read("model,X\na\0,1\n\u200bc\u00a0,3\nAverage,2\n")
+    assert rows(reading) == [("a", "X", None, 1), ("c", "X", None, 3)]
+    assert "'Average'" in reading.notes[0]
+
+
+def test_a_clean_file_carries_no_private_columns(read):
+    assert read(HEAD + "a,b,1,1\n").rows.column_names == list(REQUIRED_COLUMNS)
+
+
 def test_other_names_and_their_precedence(read):
     reading = read("Task,Benchmark ID,modelName,doc_id,acc,Score,extra\nt,b,a,1,0,1,x\n")
     assert rows(reading) == [("a", "b", "1", 1)]
