@@ -27,7 +27,8 @@ NAMES = {
 # These name the item only where a model has several rows for a benchmark; elsewhere they number rows.
 _PERHAPS_ITEM = "id example sample problem instance question idx index"
 _NO_BENCHMARK = re.compile(
-    r"|unnamed\d+|indexlevel\d+|id|idx|index|rank|average|avg|mean|overall|licen[cs]e|link|url|notes?|comments?"
+    r"|unnamed\d+|indexlevel\d+|id|idx|index|rank|average|avg|mean|overall|licen[cs]e|link|url"
+    r"|notes?|comments?|remarks?"
     r"|(model)?(family|size|params|parameters)b?|organi[sz]ation|released?(date)?"
 )
 
