@@ -1,0 +1,20 @@
+"""Which of your LLM benchmarks can still be trusted."""
+
+from typing import TYPE_CHECKING, Any
+
+from bq_assets.errors import InputError
+
+if TYPE_CHECKING:
+    from bq_assets.api import score
+
+__all__ = ["InputError", "score"]
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that the command line starts without NumPy or Arrow.
+    if name in __all__:
+        from bq_assets import api
+
+        return getattr(api, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

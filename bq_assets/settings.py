@@ -1,6 +1,7 @@
 """Every setting of bq-assets.toml, typed, with its default."""
 
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -104,6 +105,19 @@ def read_settings(path: Path) -> Settings:
         raise InputError(f"{path} cannot be read ({error}). Save it as readable UTF-8 text.") from None
     except ValidationError as error:
         raise InputError("\n".join(f"{path}: {_explain(fault)}" for fault in error.errors())) from None
+
+
+def read_alert_settings(path: Path) -> AlertSettings:
+    """As much of [alerts] as can be read, so that a fault in the settings can itself be told."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines()
+    except (OSError, UnicodeDecodeError):
+        return AlertSettings()
+    start = next((number for number, line in enumerate(lines) if line.strip().startswith("[alerts")), 0)
+    for end in range(len(lines), start, -1):
+        with suppress(ValueError, KeyError, TypeError):
+            return AlertSettings(urls=tomllib.loads("\n".join(lines[start:end]))["alerts"]["urls"])
+    return AlertSettings()
 
 
 def _explain(fault: Any) -> str:

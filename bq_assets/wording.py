@@ -1,5 +1,6 @@
 """Small phrases that notes, messages and tables share."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -25,3 +26,9 @@ def beside(value: float, threshold: float, digits: int = 2) -> str:
 def printable(text: str) -> str:
     """Users' text on one line, with control characters spelled out so that no terminal obeys them."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def spreadsheet_safe(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
+    return f"'{text}" if is_formula and not re.fullmatch(r"-\d+(\.\d+)?", text) else text

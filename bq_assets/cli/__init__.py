@@ -1,0 +1,53 @@
+"""The `bq-assets` command. Each command imports what it needs only when it runs, so help is instant."""
+
+import os
+import sys
+
+import typer
+
+from bq_assets.cli import alerts, drops, history, init, query, run, score, up
+from bq_assets.cli.exits import Exit
+from bq_assets.errors import InputError
+
+app = typer.Typer(
+    help="Learn which of your LLM benchmarks can still be trusted.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (init.init, run.run, up.up, score.score, query.query, history.history):
+    app.command()(command)
+app.add_typer(drops.app, name="drops")
+app.add_typer(alerts.app, name="alerts")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from bq_assets import __version__
+
+        print(f"bq-assets {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Print the version."),
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="bq-assets")
+    except InputError as error:
+        from bq_assets.cli.output import say
+
+        say(f"Error: {error}")
+        sys.exit(Exit.WRONG_INPUT)
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,1 @@
+"""The steps of the main job. They know nothing of Dagster."""

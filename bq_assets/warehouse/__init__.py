@@ -1,0 +1,1 @@
+"""The DuckDB warehouse: its schema, and all SQL that stores anything."""

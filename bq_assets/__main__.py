@@ -1,0 +1,3 @@
+from bq_assets.cli import main
+
+main()

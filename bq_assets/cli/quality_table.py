@@ -1,0 +1,59 @@
+"""The table that `run` and `score` print."""
+
+from collections import Counter, defaultdict
+
+from rich.text import Text
+
+from bq_assets.cli.options import Format
+from bq_assets.cli.output import Rows, draw_table, emit, write
+from bq_assets.warehouse.schema import METRICS, QUALITY_COLUMNS
+from bq_assets.wording import count, listing
+
+STATUS_STYLES = {"degraded": "bold red", "unknown": "yellow", "partial": "yellow", "healthy": "green"}
+UNJUDGED = {"unknown": "neither DS nor CAD is known", "partial": "nothing found, but {} is unknown"}
+LEGEND = (
+    "CBRC  ranks models as the other benchmarks of its domain do, from -1 to 1",
+    "DS    tells models apart, from 0 up",
+    "CAD   larger models solve what their smaller siblings solve, from 0 to 1",
+    "BQS   the three in one number. Higher is better for all four.",
+)
+
+
+def print_quality(rows: Rows, output: Format, empty: str = "No results yet.") -> None:
+    emit(rows, list(QUALITY_COLUMNS), output, _draw, empty)
+
+
+def status_cell(status: str) -> Text:
+    return Text(status, STATUS_STYLES[status])
+
+
+def _draw(rows: Rows) -> None:
+    statuses = Counter(row["status"] for row in rows)
+    write(f"{count(len(rows), 'benchmark')}: {', '.join(f'{n} {s}' for s, n in statuses.items())}", "bold")
+    write()
+    draw_table(
+        ["benchmark", "status", *map(str.upper, METRICS), "models", "what is wrong"],
+        [
+            [
+                row["benchmark"],
+                status_cell(row["status"]),
+                *(row[metric] for metric in METRICS),
+                row["n_models"],
+                (row["finding"] or "").replace("; ", "\n")
+                or UNJUDGED.get(row["status"], "").format("DS" if row["ds"] is None else "CAD"),
+            ]
+            for row in rows
+        ],
+        whole=["status"],
+    )
+    write()
+    for line in LEGEND:
+        write(line, "dim")
+    benchmarks_by_note = defaultdict(list)
+    for row in rows:
+        for note in filter(None, (row["notes"] or "").split("\n")):
+            benchmarks_by_note[note].append(row["benchmark"])
+    if benchmarks_by_note:
+        write()
+    for note, names in benchmarks_by_note.items():
+        write(f"{'All' if len(names) == len(rows) > 1 else listing(names, 3)}: {note}", indent=2)

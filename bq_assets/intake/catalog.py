@@ -1,0 +1,146 @@
+"""models.csv and benchmarks.csv: what the user declares about each."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from datetime import date
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from bq_assets.errors import InputError
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    name: str
+    aliases: tuple[str, ...] = ()
+    released: date | None = None
+
+    @field_validator("aliases", mode="before")
+    @classmethod
+    def _split(cls, cell: Any) -> Any:
+        return [name.strip() for name in cell.split("|") if name.strip()] if isinstance(cell, str) else cell
+
+    @field_validator("released", mode="before")
+    @classmethod
+    def _iso_date(cls, cell: Any) -> Any:
+        if not isinstance(cell, str):
+            return cell
+        try:
+            # A bare year or month stands for its first day.
+            return date.fromisoformat(cell[:10] + {4: "-01-01", 7: "-01"}.get(len(cell), ""))
+        except ValueError:
+            raise ValueError("write the date as 2025-03-31") from None
+
+
+class ModelEntry(Entry):
+    family: str | None = None
+    params_b: float | None = Field(None, gt=0)
+    rank: float | None = None
+    include: bool | None = None
+
+
+class BenchmarkEntry(Entry):
+    domain: str | None = None
+    min: float | None = None
+    max: float | None = None
+    higher_is_better: bool = True
+    items: int | None = Field(None, gt=0)
+    chance: float | None = Field(None, ge=0, lt=1)
+    min_ds: float | None = Field(None, ge=0)
+    min_cad: float | None = Field(None, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _whole_scale(self) -> Self:
+        if self.min is not None and self.max is None:
+            raise ValueError("min is given without max; give both")
+        if self.max is not None and self.max <= (self.min or 0):
+            raise ValueError("max must be above min; where lower is better, set higher_is_better to false")
+        return self
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        return None if self.max is None else (self.min or 0.0, self.max)
+
+
+class Catalog(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    models: tuple[ModelEntry, ...] = ()
+    benchmarks: tuple[BenchmarkEntry, ...] = ()
+
+    @cached_property
+    def _benchmark_by_name(self) -> dict[str, BenchmarkEntry]:
+        return {name: entry for entry in self.benchmarks for name in (entry.name, *entry.aliases)}
+
+    def benchmark(self, name: str) -> BenchmarkEntry:
+        """The entry for a name or an alias; an undeclared benchmark has the defaults."""
+        return self._benchmark_by_name.get(name) or BenchmarkEntry(name=name)
+
+
+EntryT = TypeVar("EntryT", bound=Entry)
+
+
+def read_catalog(models: Path | None, benchmarks: Path | None) -> Catalog:
+    return Catalog(
+        models=parse_entries(ModelEntry, str(models), _lines(models)) if models else (),
+        benchmarks=parse_entries(BenchmarkEntry, str(benchmarks), _lines(benchmarks)) if benchmarks else (),
+    )
+
+
+def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+    try:
+        reader = csv.reader(io.StringIO(path.read_text(encoding="utf-8-sig"), newline=""))
+        for cells in reader:
+            yield reader.line_num, cells
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"{path} cannot be read ({error}). Save it as CSV in UTF-8.") from None
+
+
+def parse_entries(
+    kind: type[EntryT], source: str, lines: Iterator[tuple[int, list[str]]]
+) -> tuple[EntryT, ...]:
+    """Entries from numbered lines of cells, the header first."""
+    key = "model" if kind is ModelEntry else "benchmark"
+    filled = ((number, cells) for number, cells in lines if any(cell.strip() for cell in cells))
+    number, header = next(filled, (1, [key]))
+    header = [cell.strip().lower() for cell in header]
+    _check_header(header, key, kind, f"{source}, line {number}")
+    entries: list[EntryT] = []
+    claimed: dict[str, tuple[int, EntryT]] = {}
+    for number, cells in filled:
+        place = f"{source}, line {number}"
+        if any(cell.strip() for cell in cells[len(header) :]):
+            raise InputError(f"{place}: more cells than the header has. Quote a name that holds a comma.")
+        given = {column: cell.strip() for column, cell in zip(header, cells, strict=False) if cell.strip()}
+        if key not in given:
+            raise InputError(f"{place}, column {key!r}: the name is empty. Fill it in, or remove the line.")
+        try:
+            entry = kind.model_validate(given | {"name": given[key]})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            where = "".join(f", column {column!r} ({fault['input']!r})" for column in fault["loc"][:1])
+            raise InputError(f"{place}{where}: {fault['msg'].removeprefix('Value error, ')}.") from None
+        for name in (entry.name, *entry.aliases):
+            first_line, first = claimed.setdefault(name, (number, entry))
+            if first != entry:
+                raise InputError(f"{place}: {name!r} is also on line {first_line}. Keep one of the two.")
+        entries.append(entry)
+    return tuple(dict.fromkeys(entries))
+
+
+def _check_header(header: Sequence[str], key: str, kind: type[Entry], place: str) -> None:
+    if key not in header:
+        raise InputError(f"{place}: there is no {key!r} column. Start the header with it.")
+    # Users may keep columns of their own, but a near miss of ours would be ignored in silence.
+    absent = [column for column in kind.model_fields if column != "name" and column not in header]
+    for column in header:
+        if column not in kind.model_fields and (near := get_close_matches(column, absent, 1, 0.8)):
+            raise InputError(f"{place}: unknown column {column!r}. Did you mean {near[0]!r}?")

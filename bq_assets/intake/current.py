@@ -1,0 +1,254 @@
+"""From all the facts of one benchmark to its current results, or those of a past day."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+
+from bq_assets.errors import did_you_mean
+from bq_assets.intake.catalog import BenchmarkEntry
+from bq_assets.intake.facts import Codes, coded, flags, from_micros, renamed, to_micros
+from bq_assets.intake.item_set import choose_item_set, covers
+from bq_assets.intake.ledger import DropVersion
+from bq_assets.intake.roster import Roster
+from bq_assets.intake.runs import Runs, choose_runs, collect_runs
+from bq_assets.intake.scales import rescale, scale_problems
+from bq_assets.intake.standing import Columns, after_restatements, dated_until, group_ids
+from bq_assets.metrics.records import Bools, Ints
+from bq_assets.metrics.sheet import Item, ModelRun, Remarks, Sheet
+from bq_assets.settings import BenchmarkSettings, Settings
+from bq_assets.wording import count, listing
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Every fact of one benchmark, coded once, so that many days can be resolved from it."""
+
+    entry: BenchmarkEntry
+    drops: Mapping[int, DropVersion]
+    facts: Columns
+    models: list[str]
+    items: list[str]
+    setups: list[str]
+    texts: dict[str, tuple[Codes, list[str]]]
+    scale_warnings: dict[int, str]
+
+
+def gather(
+    table: pa.Table, entry: BenchmarkEntry, drops: Mapping[int, DropVersion], roster: Roster
+) -> Evidence:
+    written, names = coded(table, "model")
+    model, models = renamed(written, [roster.canonical.get(name) for name in names])
+    texts = {
+        name: renamed(*coded(table, name))
+        for name in ("subject", "question", "answer", "target")
+        if name in table.column_names
+    }
+    item, items = _item_ids(renamed(*coded(table, "item")), texts.get("subject"), model)
+    setup, setups = renamed(*coded(table, "setup"))
+    drop_id = table["drop_id"].to_numpy()
+    scaled = rescale(table["score"].to_numpy(), item >= 0, flags(table, "percent"), drop_id, drops, entry)
+    facts = Columns(
+        row=np.arange(table.num_rows),
+        model=model,
+        item=item,
+        setup=setup,
+        repeat=coded(table, "repeat")[0],
+        limited=flags(table, "limited"),
+        score=scaled.scores,
+        scale=scaled.scales,
+        drop_id=drop_id,
+        dated_at=table["dated_at"].cast(pa.int64()).to_numpy(),
+        undated=flags(table, "undated"),
+    )
+    return Evidence(entry, drops, facts.where(model >= 0), models, items, setups, texts, scaled.warnings)
+
+
+def _item_ids(
+    written: tuple[Codes, list[str]], subjects: tuple[Codes, list[str]] | None, model: Codes
+) -> tuple[Codes, list[str]]:
+    """Ids as written, or `subject/id` where a model has one id in two subjects."""
+    (item, items), (subject, names) = written, subjects or (written[0], [])
+    if len(names) < 2 or not items:
+        return item, items
+    known = (item >= 0) & (subject >= 0)
+    cells, cell = group_ids((model[known].astype(np.int64) + 1) * len(items) + item[known])
+    if len(group_ids(cell * len(names) + subject[known])[0]) == len(cells):
+        return item, items
+    pairs, pair = group_ids((subject.astype(np.int64) + 1) * (len(items) + 1) + item + 1)
+    prefixes = ["", *(f"{name}/" for name in names)]
+    ids = [
+        prefixes[s] + items[i - 1] if i else None
+        for s, i in zip(*np.divmod(pairs, len(items) + 1), strict=True)
+    ]
+    return renamed(pair.astype(np.int32), ids)
+
+
+def resolve(
+    evidence: Evidence,
+    settings: Settings,
+    cutoff: datetime | None = None,
+    models: Collection[str] | None = None,
+) -> Sheet | None:
+    """The results dated before the cutoff, of these models or of all. None if there are none."""
+    facts = evidence.facts
+    if cutoff is not None:
+        facts = dated_until(facts, evidence.drops, to_micros(cutoff))
+    if models is not None:
+        facts = facts.where(np.array([name in models for name in evidence.models], bool)[facts.model])
+    facts = after_restatements(facts, evidence.drops)
+    if not len(facts.row):
+        return None
+    runs = collect_runs(facts, len(evidence.items), evidence.drops)
+    pins = settings.benchmark.get(evidence.entry.name, BenchmarkSettings())
+    allowed = np.array([pins.setup in (None, name) for name in [*evidence.setups, None]])[runs.setup]
+    has = ~np.isnan(runs.results)
+    item_set, pin_warnings = _item_set(evidence, runs, has & allowed[:, None], pins, settings)
+    chosen, counted = choose_runs(runs, covers(has, item_set, settings.metrics), allowed)
+
+    from_items = counted & ~runs.is_reported[chosen]
+    item_set &= from_items.any()
+    kept_items = np.flatnonzero(item_set | has[chosen].any(axis=0))
+    position = np.full(len(runs.model), -1)
+    position[chosen] = np.arange(len(chosen))
+    row_of_fact = position[runs.run_of_fact]
+    standing, row_of_fact = runs.facts.where(row_of_fact >= 0), row_of_fact[row_of_fact >= 0]
+    model_runs = _describe_runs(evidence, runs, chosen, counted, standing, row_of_fact)
+
+    in_use = counted[row_of_fact]
+    scales = set(np.flatnonzero(np.bincount(standing.scale[in_use])).tolist())
+    out_of_scale = bool((in_use & (standing.scale > 1) & (standing.item >= 0)).any())
+    scale_problem, rank_problem = scale_problems(scales, out_of_scale)
+    feeding = {id_ for run in model_runs for id_ in run.drop_ids}
+    remarks = Remarks(
+        declared_items=evidence.entry.items,
+        scale_problem=scale_problem,
+        rank_problem=rank_problem,
+        item_problem=scale_problem if out_of_scale else None,
+        notes=tuple(
+            _coverage_notes(model_runs, has[chosen], item_set, allowed[chosen], runs.limited[chosen])
+        ),
+        warnings=(
+            *(text for id_, text in sorted(evidence.scale_warnings.items()) if id_ in feeding),
+            *runs.warnings,
+            *pin_warnings,
+        ),
+    )
+    labels = _item_labels(evidence, standing)
+    answers, answer_texts = _answers(evidence, standing, row_of_fact, len(chosen))
+    return Sheet(
+        name=evidence.entry.name,
+        runs=model_runs,
+        items=tuple(
+            Item(evidence.items[i], bool(item_set[i]), **{name: texts[i] for name, texts in labels.items()})
+            for i in kept_items
+        ),
+        results=runs.results[np.ix_(chosen, kept_items)],
+        remarks=remarks,
+        answers=None if answers is None else answers[:, kept_items],
+        answer_texts=answer_texts,
+    )
+
+
+def _item_set(
+    evidence: Evidence, runs: Runs, has: Bools, pins: BenchmarkSettings, settings: Settings
+) -> tuple[Bools, list[str]]:
+    warnings = []
+    if pins.setup is not None and pins.setup not in evidence.setups:
+        warnings.append(
+            f"No result has the pinned setup {pins.setup!r}. {did_you_mean(pins.setup, evidence.setups)}"
+        )
+    if pins.item_ids is not None:
+        pinned = set(pins.item_ids)
+        if unknown := sorted(pinned - set(evidence.items)):
+            warnings.append(f"No model has these pinned items: {listing(unknown)}.")
+        return np.array([item in pinned for item in evidence.items], bool), warnings
+    if pins.items_from is not None:
+        own = np.array([name == pins.items_from for name in evidence.models])[runs.model] & has.any(axis=1)
+        if own.any():
+            newest = np.lexsort((runs.dated_at, ~runs.limited, own))[-1]
+            return has[newest].copy(), warnings
+        warnings.append(f"The item set is pinned to {pins.items_from!r}, which has no results here.")
+        return np.zeros(has.shape[1], bool), warnings
+    # Limited runs have a say only where there is nothing else.
+    voting = ~runs.limited if (~runs.limited).any() else runs.limited
+    return choose_item_set(has[voting], runs.model[voting], settings.metrics).copy(), warnings
+
+
+def _describe_runs(
+    evidence: Evidence, runs: Runs, chosen: Ints, counted: Bools, facts: Columns, row_of_fact: Ints
+) -> tuple[ModelRun, ...]:
+    width = max(evidence.drops) + 1
+    drop_ids: list[list[int]] = [[] for _ in chosen]
+    for pair in group_ids(row_of_fact * width + facts.drop_id)[0].tolist():
+        drop_ids[pair // width].append(pair % width)
+    return tuple(
+        ModelRun(
+            model=evidence.models[runs.model[run]],
+            counted=bool(counted[row]),
+            setup=evidence.setups[runs.setup[run]] if runs.setup[run] >= 0 else None,
+            reported=None if np.isnan(runs.reported[run]) else float(runs.reported[run]),
+            repeats=float(runs.repeats[run]),
+            dated_at=from_micros(runs.dated_at[run]),
+            drop_ids=tuple(drop_ids[row]),
+        )
+        for row, run in enumerate(chosen)
+    )
+
+
+def _coverage_notes(
+    runs: tuple[ModelRun, ...], has: Bools, item_set: Bools, allowed: Bools, limited: Bools
+) -> list[str]:
+    size = int(item_set.sum())
+    covered = (has & item_set).sum(axis=1)
+    notes = []
+    left_out = [
+        f"{run.model} ({f'{covered[i]:,} of {size:,} items' if size else 'no shared item set'})"
+        if allowed[i]
+        else f"{run.model} (not run in the pinned setup)"
+        for i, run in enumerate(runs)
+        if not run.counted
+    ]
+    if left_out:
+        notes.append(f"Left out: {listing(left_out)}.")
+    from_items = np.array([run.counted and run.reported is None for run in runs])
+    if missing := int((size - covered)[from_items].sum()):
+        gaps = [run.model for i, run in enumerate(runs) if from_items[i] and covered[i] < size]
+        notes.append(f"{count(missing, 'result')} missing, from {listing(gaps, 3)}.")
+    if partial := [run.model for i, run in enumerate(runs) if run.counted and limited[i]]:
+        notes.append(f"Counted on a limited run: {listing(partial, 3)}.")
+    return notes
+
+
+def _newest_of_each(slot: Ints, codes: Codes, dated_at: Ints, size: int) -> Codes:
+    """For each slot, its newest text's code; between equal dates, the last in the alphabet."""
+    known = codes >= 0
+    width = int(codes.max(initial=0)) + 1
+    age = np.unique(dated_at[known], return_inverse=True)[1]
+    best = np.full(size, -1, np.int64)
+    np.maximum.at(best, slot[known], age * width + codes[known])
+    return np.where(best < 0, -1, best % width).astype(np.int32)
+
+
+def _item_labels(evidence: Evidence, facts: Columns) -> dict[str, list[str | None]]:
+    labels: dict[str, list[str | None]] = {}
+    for name, (codes, texts) in evidence.texts.items():
+        if name != "answer":
+            slot = facts.item.astype(np.int64) + 1
+            newest = _newest_of_each(slot, codes[facts.row], facts.dated_at, len(evidence.items) + 1)
+            labels[name] = [texts[code] if code >= 0 else None for code in newest[1:]]
+    return labels
+
+
+def _answers(
+    evidence: Evidence, facts: Columns, row_of_fact: Ints, n_runs: int
+) -> tuple[Codes | None, tuple[str, ...]]:
+    if "answer" not in evidence.texts:
+        return None, ()
+    codes, texts = evidence.texts["answer"]
+    width = len(evidence.items) + 1
+    slot = row_of_fact * width + facts.item + 1
+    answers, used = renamed(_newest_of_each(slot, codes[facts.row], facts.dated_at, n_runs * width), texts)
+    return (answers.reshape(n_runs, width)[:, 1:], tuple(used)) if used else (None, ())

@@ -1,0 +1,81 @@
+"""The record of every version of every file."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+DropStatus = Literal["loaded", "rejected", "duplicate", "superseded", "withdrawn", "ignored"]
+
+
+@dataclass(frozen=True)
+class DropVersion:
+    id: int
+    path: str
+    status: DropStatus
+    digest: str
+    stamp: str
+    seen_at: datetime
+    # The settings that it was judged under.
+    judged_under: str
+    n_rows: int = 0
+    reason: str | None = None
+    # (rule, message) for each problem of a rejected drop.
+    problems: tuple[tuple[str, str], ...] = ()
+    path_date: datetime | None = None
+    duplicate_of: int | None = None
+    is_present: bool = True
+    # Its rows count from the first of these revisions of the ledger, up to the second.
+    added_in: int | None = None
+    removed_in: int | None = None
+
+    def counts_in(self, revision: int) -> bool:
+        return self.added_in is not None and self.added_in <= revision < (self.removed_in or revision + 1)
+
+
+class Ledger:
+    def __init__(self, versions: Iterable[DropVersion] = ()) -> None:
+        self.versions: dict[int, DropVersion] = {}
+        self._ids_by_path: dict[str, list[int]] = defaultdict(list)
+        self._ids_by_digest: dict[str, list[int]] = defaultdict(list)
+        # Ids that are new or altered since they were last stored.
+        self.unsaved: set[int] = set()
+        for version in versions:
+            self.put(version)
+        self.unsaved.clear()
+
+    def put(self, version: DropVersion) -> DropVersion:
+        if version.id not in self.versions:
+            self._ids_by_path[version.path].append(version.id)
+            self._ids_by_digest[version.digest].append(version.id)
+        if self.versions.get(version.id) != version:
+            self.unsaved.add(version.id)
+        self.versions[version.id] = version
+        return version
+
+    @property
+    def next_id(self) -> int:
+        return len(self.versions) + 1
+
+    @property
+    def revision(self) -> int:
+        """Rises whenever rows are added or withdrawn. Unlike the clock, it never goes back."""
+        return max((max(v.added_in or 0, v.removed_in or 0) for v in self.versions.values()), default=0)
+
+    def of_path(self, path: str) -> list[DropVersion]:
+        return [self.versions[id_] for id_ in self._ids_by_path.get(path, [])]
+
+    def with_digest(self, digest: str) -> list[DropVersion]:
+        return [self.versions[id_] for id_ in self._ids_by_digest.get(digest, [])]
+
+    def latest(self) -> dict[str, DropVersion]:
+        return {path: self.versions[ids[-1]] for path, ids in self._ids_by_path.items()}
+
+    def rejected(self) -> list[DropVersion]:
+        """Files that are in the folder now, and rejected as they stand."""
+        return [v for v in self.latest().values() if v.status == "rejected" and v.is_present]
+
+    def counting(self, revision: int | None = None) -> dict[int, DropVersion]:
+        revision = self.revision if revision is None else revision
+        return {id_: version for id_, version in self.versions.items() if version.counts_in(revision)}

@@ -1,0 +1,90 @@
+"""Putting scores on one scale: from 0 to 1, higher is better."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bq_assets.intake.catalog import BenchmarkEntry
+from bq_assets.intake.ledger import DropVersion
+from bq_assets.metrics.records import Bools, Floats
+
+DECLARE = "declare its min and max in benchmarks.csv"
+
+
+class Scale(IntEnum):
+    """Scores on the first two become fractions; on the others they stay as written."""
+
+    FRACTION = 0
+    PERCENT = 1
+    UNCLEAR = 2
+    OPEN = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    scores: Floats
+    scales: NDArray[np.int8]
+    # By drop id.
+    warnings: dict[int, str]
+
+
+def rescale(
+    written: Floats,
+    has_item: Bools,
+    has_percent_sign: Bools,
+    drop_ids: NDArray[np.int32],
+    drops: Mapping[int, DropVersion],
+    entry: BenchmarkEntry,
+) -> Scaled:
+    """The scale is recognised for each file, never for each value."""
+    scores = np.where(has_percent_sign, written / 100, written)
+    scales = np.zeros(len(written), np.int8)
+    warnings = {}
+    # Without a declared scale, item results are fractions already.
+    undecided = ~np.isnan(written) & (~has_percent_sign if entry.bounds else ~has_item)
+    rows = np.flatnonzero(undecided)
+    rows = rows[np.argsort(drop_ids[rows], kind="stable")]
+    for of_file in np.split(rows, np.flatnonzero(np.diff(drop_ids[rows])) + 1) if len(rows) else []:
+        values = written[of_file]
+        if entry.bounds is None:
+            scale = _recognise(values.max(), bool(has_percent_sign[of_file].any()))
+            scores[of_file] = values / 100 if scale == Scale.PERCENT else values
+            scales[of_file] = scale
+        elif entry.bounds[1] > 1 and values.min() >= 0 and values.max() <= 1:
+            drop = drops[drop_ids[of_file[0]]]
+            warnings[drop.id] = (
+                f"{drop.path} lies within 0 to 1 although the declared max is "
+                f"{entry.bounds[1]:g}, so it is read as fractions."
+            )
+        else:
+            low, high = entry.bounds
+            scores[of_file] = (values - low) / (high - low)
+    # The gate refuses these, but a scale can be narrowed or removed after its drops were loaded.
+    scales[(has_item | bool(entry.bounds)) & ((scores < -1e-9) | (scores > 1 + 1e-9))] = Scale.OPEN
+    if not entry.higher_is_better:
+        scores = np.where(scales <= Scale.PERCENT, 1 - scores, -scores)
+    return Scaled(scores, scales, warnings)
+
+
+def _recognise(best: float, has_percent_sign: bool) -> Scale:
+    if best > 100:
+        return Scale.OPEN
+    if has_percent_sign or best > 10:
+        return Scale.PERCENT
+    return Scale.UNCLEAR if best > 1 else Scale.FRACTION
+
+
+def scale_problems(scales: set[int], from_items: bool) -> tuple[str | None, str | None]:
+    """Why scores on this mix of scales give no DS, and why they do not even give ranks."""
+    if scales <= {Scale.FRACTION, Scale.PERCENT}:
+        return None, None
+    if from_items:
+        return (f"some results lie outside the benchmark's scale; {DECLARE}",) * 2
+    if len(scales) > 1:
+        return (f"its files seem to be on different scales; {DECLARE}",) * 2
+    if scales == {Scale.UNCLEAR}:
+        return f"its best score is between 1 and 10, which may be points or percent; {DECLARE}", None
+    return f"its scores exceed 100, on an open scale such as Elo; if it has bounds, {DECLARE}", None

@@ -1,0 +1,74 @@
+"""All the facts that count, seen through one config. `score`, `run` and history all start here."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
+
+import pyarrow as pa
+
+from bq_assets import __version__
+from bq_assets.intake.current import Evidence, gather, resolve
+from bq_assets.intake.ledger import DropVersion
+from bq_assets.intake.roster import build_roster
+from bq_assets.keys import content_key
+from bq_assets.metrics.sheet import Sheet
+from bq_assets.project import Config
+from bq_assets.warehouse.database import Database
+from bq_assets.warehouse.drops import read_facts, read_holdings, read_ledger
+
+
+def end_of(day: date) -> datetime:
+    return datetime.combine(min(day, date.max - timedelta(days=1)) + timedelta(days=1), time(), UTC)
+
+
+class Corpus:
+    def __init__(
+        self,
+        config: Config,
+        drops: Mapping[int, DropVersion],
+        holdings: Iterable[tuple[int, str, list[str]]],
+        facts_of: Callable[[Sequence[str], Sequence[int]], pa.Table],
+    ) -> None:
+        self.config = config
+        self.drops = drops
+        self._facts_of = facts_of
+        self._written_names: dict[str, set[str]] = defaultdict(set)
+        self._drop_ids: dict[str, set[int]] = defaultdict(set)
+        self._written_models: dict[str, set[str]] = defaultdict(set)
+        for drop_id, written, models in holdings:
+            if drop_id in drops:
+                name = config.catalog.benchmark(written).name
+                self._written_names[name].add(written)
+                self._drop_ids[name].add(drop_id)
+                self._written_models[name].update(models)
+        self.benchmarks = sorted(self._written_names)
+        self.roster = build_roster(set().union(*self._written_models.values()), config.catalog)
+
+    def evidence(self, name: str) -> Evidence:
+        ids = sorted(self._drop_ids[name])
+        return gather(
+            self._facts_of(sorted(self._written_names[name]), ids),
+            self.config.catalog.benchmark(name),
+            {id_: self.drops[id_] for id_ in ids},
+            self.roster,
+        )
+
+    def sheet(self, name: str, cutoff: datetime | None = None) -> Sheet | None:
+        return resolve(self.evidence(name), self.config.settings, cutoff)
+
+    def key(self, name: str) -> str:
+        """Changes whenever the benchmark's sheet may."""
+        return content_key(
+            __version__,
+            sorted(self._drop_ids[name]),
+            sorted(self._written_names[name]),
+            {model: self.roster.canonical.get(model) for model in self._written_models[name]},
+            self.config.catalog.benchmark(name),
+            self.config.settings.benchmark.get(name),
+            self.config.settings.metrics,
+        )
+
+
+def stored_corpus(db: Database, config: Config, revision: int | None = None) -> Corpus:
+    return Corpus(config, read_ledger(db).counting(revision), read_holdings(db), partial(read_facts, db))

@@ -1,0 +1,87 @@
+"""The steps from files to current results."""
+
+from collections import Counter
+
+import numpy as np
+
+from bq_assets.intake.admission import Admission
+from bq_assets.intake.expectations import check_with_great_expectations
+from bq_assets.intake.scanning import scan
+from bq_assets.keys import content_key
+from bq_assets.metrics.sheet import Sheet
+from bq_assets.pipeline.corpus import stored_corpus
+from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.watching import fingerprint
+from bq_assets.warehouse import products
+from bq_assets.warehouse.drops import add_facts, read_ledger, read_revision, save_ledger
+from bq_assets.warehouse.sheets import add_sheet, read_item_set, remove_sheets
+from bq_assets.wording import count
+
+
+def load_drops(session: Session) -> StepResult:
+    db, config = session.db, session.config
+    ledger = read_ledger(db)
+    known = {(version.id, version.reason) for version in ledger.rejected()}
+    first_new_revision = ledger.revision + 1
+    files = scan(session.project.drops_dir)
+    admission = Admission(ledger, config.settings, config.catalog, check_with_great_expectations, session.now)
+    for accepted in admission.admit_files(files):
+        add_facts(db, ledger, accepted)
+    save_ledger(db, ledger)
+    session.warnings += admission.warnings
+    if not session.is_past:
+        db.remember("folder", fingerprint(session.project, files, ledger.revision))
+    loaded = sum(version.added_in == first_new_revision for version in ledger.versions.values())
+    rejected = [version.id for version in ledger.rejected() if (version.id, version.reason) not in known]
+    # A few are kept, since a queued run may publish before this one's command has printed.
+    recent = dict(list(db.recall("loads", {}).items())[-4:])
+    db.remember("loads", recent | {session.run_id: {"loaded": loaded, "rejected": rejected}})
+    statuses = Counter(version.status for version in ledger.versions.values())
+    return StepResult(
+        len(ledger.versions),
+        {"newly loaded": loaded, "newly rejected": len(rejected), **{str(s): n for s, n in statuses.items()}},
+        db.rows("SELECT path, status, n_rows, reason FROM drops ORDER BY id DESC LIMIT 50"),
+    )
+
+
+def refresh_results(session: Session) -> StepResult:
+    db = session.db
+    corpus = stored_corpus(db, session.config)
+    keys = {name: content_key(corpus.key(name), session.cutoff) for name in corpus.benchmarks}
+    stale, gone = products.outdated(db, "results", keys)
+    summaries = {}
+    for name in stale:
+        sheet, item_set = corpus.sheet(name, session.cutoff), read_item_set(db, name)
+        remove_sheets(db, [name])
+        if sheet is None:
+            gone.append(name)
+            continue
+        add_sheet(db, sheet)
+        _note_item_set_change(session, sheet, item_set)
+        session.warnings += [f"{name}: {warning}" for warning in sheet.remarks.warnings]
+        summaries[name] = {
+            "models": [run.model for run in sheet.runs],
+            "results": int((~np.isnan(sheet.results)).sum()),
+        }
+    remove_sheets(db, gone)
+    products.store(db, "results", keys, summaries, gone)
+    db.remember(
+        "results_view",
+        {"revision": read_revision(db), "cutoff": session.cutoff and session.cutoff.isoformat()},
+    )
+    table = [
+        {"benchmark": name, "models": len(summary["models"]), "results": summary["results"]}
+        for name, summary in products.read_values(db, "results").items()
+    ]
+    return StepResult(sum(row["results"] for row in table), {"benchmarks rebuilt": len(summaries)}, table)
+
+
+def _note_item_set_change(session: Session, sheet: Sheet, before: set[str]) -> None:
+    after = set(sheet.benchmark.items)
+    if before and after != before:
+        text = (
+            f"the item set went from {count(len(before), 'item')} to {len(after):,} "
+            f"({len(after - before):,} added, {len(before - after):,} removed), so its numbers may jump."
+        )
+        session.warnings.append(f"{sheet.name}: {text}")
+        session.db.remember("untold", [*session.db.recall("untold", []), [sheet.name, text]])

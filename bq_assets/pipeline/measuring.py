@@ -1,0 +1,175 @@
+"""The steps from current results to `quality`. Each skips the benchmarks whose inputs are unchanged."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bq_assets.errors import InputError
+from bq_assets.keys import content_key
+from bq_assets.metrics.bqs import measure_bqs
+from bq_assets.metrics.cad import measure_cad
+from bq_assets.metrics.cbrc import measure_cbrc
+from bq_assets.metrics.ds import measure_ds
+from bq_assets.metrics.records import Estimate
+from bq_assets.metrics.resampling import ScoreSample, sample_scores
+from bq_assets.pipeline.corpus import stored_corpus
+from bq_assets.pipeline.quality import outline, peer_groups, quality_row, worst_first
+from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.warehouse import products
+from bq_assets.warehouse.schema import METRICS
+from bq_assets.warehouse.sheets import read_sheet
+
+
+def refresh_scores(session: Session) -> StepResult:
+    db = session.db
+    keys = products.read_keys(db, "results")
+    stale, gone = products.outdated(db, "scores", keys)
+    outlines, rows = {}, []
+    for name in stale:
+        sheet = read_sheet(db, name)
+        outlines[name], benchmark = outline(sheet), sheet.benchmark
+        sizes = (~np.isnan(benchmark.results)).sum(axis=1).tolist()
+        rows += [
+            {"model": model, "benchmark": name, "score": score, "n_items": size or None}
+            for model, score, size in zip(benchmark.models, benchmark.scores.tolist(), sizes, strict=True)
+        ]
+    db.replace("scores", "benchmark", [*stale, *gone], rows)
+    products.store(db, "scores", keys, outlines, gone)
+    table = db.rows(
+        """SELECT benchmark, count(*) AS models, min(score) AS lowest, max(score) AS best,
+        first(model ORDER BY score DESC, model) AS best_model FROM scores GROUP BY benchmark ORDER BY benchmark"""
+    )
+    return StepResult(db.count("scores"), {"benchmarks scored again": len(stale)}, table)
+
+
+def refresh_ds(session: Session) -> StepResult:
+    settings = session.config.settings.metrics
+    keys = {
+        name: content_key(key, settings) for name, key in products.read_keys(session.db, "scores").items()
+    }
+    return _refresh(
+        session, "ds", keys, lambda stale: {n: measure_ds(_sample(session, n), settings) for n in stale}
+    )
+
+
+def refresh_cad(session: Session) -> StepResult:
+    db, settings = session.db, session.config.settings.metrics
+    members = stored_corpus(db, session.config).roster.members
+    summaries = products.read_values(db, "results")
+    keys = {
+        name: content_key(key, settings, [members.get(model) for model in summaries[name]["models"]])
+        for name, key in products.read_keys(db, "results").items()
+    }
+    return _refresh(
+        session,
+        "cad",
+        keys,
+        lambda stale: {n: measure_cad(read_sheet(db, n).benchmark, members, settings) for n in stale},
+    )
+
+
+def refresh_cbrc(session: Session) -> StepResult:
+    settings = session.config.settings.metrics
+    score_keys = products.read_keys(session.db, "scores")
+    groups = peer_groups(score_keys, session.config.catalog)
+    keys: dict[str, str] = {}
+    for peers in groups:
+        keys |= dict.fromkeys(peers, content_key({name: score_keys[name] for name in peers}, settings))
+
+    def compute(stale: list[str]) -> dict[str, Estimate]:
+        estimates: dict[str, Estimate] = {}
+        for peers in groups:
+            if not set(peers).isdisjoint(stale):
+                estimates |= measure_cbrc([_sample(session, name) for name in peers], settings)
+        return estimates
+
+    return _refresh(session, "cbrc", keys, compute)
+
+
+def refresh_bqs(session: Session) -> StepResult:
+    db, settings = session.db, session.config.settings.metrics
+    parts = ("cbrc", "ds", "cad")
+    names = _require(session, "bqs", parts)
+    part_keys = [products.read_keys(db, part) for part in parts]
+    keys = {name: content_key([each[name] for each in part_keys], settings) for name in names}
+
+    def compute(stale: list[str]) -> dict[str, Estimate]:
+        cbrc, ds, cad = (_estimates(session, part) for part in parts)
+        return {
+            name: replace(measure_bqs(cbrc[name], ds[name], cad[name], settings), resamples=None)
+            for name in stale
+        }
+
+    return _refresh(session, "bqs", keys, compute)
+
+
+def refresh_quality(session: Session) -> StepResult:
+    db = session.db
+    names = _require(session, "quality", ("scores", *METRICS))
+    outlines = products.read_values(db, "scores")
+    estimates = {metric: _estimates(session, metric) for metric in METRICS}
+    rows = worst_first(
+        quality_row(name, outlines[name], {m: estimates[m][name] for m in METRICS}, session.config)
+        for name in names
+    )
+    db.execute("DELETE FROM quality")
+    db.insert("quality", rows)
+    shown = ("benchmark", "status", *METRICS, "finding", "notes")
+    degraded = sum(row["status"] == "degraded" for row in rows)
+    return StepResult(
+        len(rows), {"degraded": degraded}, [{column: row[column] for column in shown} for row in rows]
+    )
+
+
+def _sample(session: Session, name: str) -> ScoreSample:
+    _require(session, "a metric", ("scores",))
+    return sample_scores(read_sheet(session.db, name).benchmark, session.config.settings.metrics)
+
+
+def _require(session: Session, step: str, upstream: tuple[str, ...]) -> list[str]:
+    """The current benchmarks. A step run alone must not mix them with an upstream step's older set."""
+    names = list(products.read_keys(session.db, "results"))
+    if behind := [each for each in upstream if list(products.read_keys(session.db, each)) != names]:
+        raise InputError(f"{step} needs {', '.join(behind)} to be up to date. Materialise those first.")
+    return names
+
+
+def _refresh(
+    session: Session,
+    metric: str,
+    keys: Mapping[str, str],
+    compute: Callable[[list[str]], dict[str, Estimate]],
+) -> StepResult:
+    stale, gone = products.outdated(session.db, metric, keys)
+    fresh = {name: _plain(estimate) for name, estimate in compute(stale).items()} if stale else {}
+    products.store(session.db, metric, keys, fresh, gone)
+    table = [
+        {
+            "benchmark": name,
+            metric: each.value,
+            "low": each.low,
+            "high": each.high,
+            "null because": each.reason,
+        }
+        for name, each in _estimates(session, metric).items()
+    ]
+    return StepResult(len(table), {"benchmarks measured again": len(fresh)}, table)
+
+
+def _plain(estimate: Estimate) -> dict[str, Any]:
+    return vars(estimate) | {"resamples": None if estimate.resamples is None else estimate.resamples.tolist()}
+
+
+def _estimates(session: Session, metric: str) -> dict[str, Estimate]:
+    return {
+        name: Estimate(
+            **plain
+            | {
+                "notes": tuple(plain["notes"]),
+                "resamples": plain["resamples"] and np.array(plain["resamples"]),
+            }
+        )
+        for name, plain in products.read_values(session.db, metric).items()
+    }

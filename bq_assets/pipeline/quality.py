@@ -1,0 +1,134 @@
+"""From sheets to the rows of `quality`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bq_assets.intake.catalog import Catalog
+from bq_assets.metrics.bqs import measure_bqs
+from bq_assets.metrics.cad import measure_cad
+from bq_assets.metrics.cbrc import measure_cbrc
+from bq_assets.metrics.ds import measure_ds
+from bq_assets.metrics.records import Estimate, Member
+from bq_assets.metrics.resampling import ScoreSample, sample_scores
+from bq_assets.metrics.sheet import Sheet
+from bq_assets.metrics.status import is_below, status_of
+from bq_assets.project import Config
+from bq_assets.settings import MetricSettings, Thresholds
+from bq_assets.warehouse.schema import METRICS, QUALITY_COLUMNS
+from bq_assets.wording import printable
+
+Row = dict[str, Any]
+WORST_FIRST = ("degraded", "unknown", "partial", "healthy")
+
+
+@dataclass(frozen=True)
+class Measured:
+    """All that is kept of a benchmark until its peers have been measured too."""
+
+    outline: Row
+    sample: ScoreSample
+    ds: Estimate
+    cad: Estimate
+
+
+def outline(sheet: Sheet) -> Row:
+    benchmark = sheet.benchmark
+    from_items = ~np.isnan(benchmark.results).all(axis=1)
+    repeats = [run.repeats for run in sheet.runs if run.counted and run.reported is None]
+    notes = [*sheet.remarks.warnings, *sheet.remarks.notes]
+    if repeats and max(repeats) >= 1.5:
+        span = " to ".join(
+            dict.fromkeys(f"{n:.2g}" if n < 10 else f"{n:.0f}" for n in (min(repeats), max(repeats)))
+        )
+        notes.append(f"Results are means of {span} repeats, which raises CAD.")
+    return {
+        "n_models": len(benchmark.models),
+        "n_items": len(benchmark.items) or benchmark.declared_items,
+        "n_repeats": float(np.mean(repeats)) if repeats else None,
+        "n_missing": int(np.isnan(benchmark.results[from_items]).sum()) if repeats else None,
+        "notes": notes,
+    }
+
+
+def measure(sheet: Sheet, members: Mapping[str, Member], settings: MetricSettings) -> Measured:
+    sample = sample_scores(sheet.benchmark, settings)
+    return Measured(
+        outline(sheet), sample, measure_ds(sample, settings), measure_cad(sheet.benchmark, members, settings)
+    )
+
+
+def peer_groups(names: Iterable[str], catalog: Catalog) -> list[list[str]]:
+    groups: dict[str | None, list[str]] = defaultdict(list)
+    for name in names:
+        groups[catalog.benchmark(name).domain].append(name)
+    return list(groups.values())
+
+
+def quality_rows(measured: Mapping[str, Measured], config: Config) -> list[Row]:
+    settings = config.settings.metrics
+    rows = []
+    for peers in peer_groups(measured, config.catalog):
+        for name, cbrc in measure_cbrc([measured[name].sample for name in peers], settings).items():
+            own = measured[name]
+            estimates = {
+                "cbrc": cbrc,
+                "ds": own.ds,
+                "cad": own.cad,
+                "bqs": measure_bqs(cbrc, own.ds, own.cad, settings),
+            }
+            rows.append(quality_row(name, own.outline, estimates, config))
+    return worst_first(rows)
+
+
+def thresholds_of(name: str, config: Config) -> Thresholds:
+    entry, general = config.catalog.benchmark(name), config.settings.thresholds
+    own = {"ds": entry.min_ds, "cad": entry.min_cad}
+    return general.model_copy(update={metric: value for metric, value in own.items() if value is not None})
+
+
+def quality_row(name: str, outlined: Row, estimates: Mapping[str, Estimate], config: Config) -> Row:
+    thresholds = thresholds_of(name, config)
+    notes = [
+        f"{metric.upper()} is null: {estimates[metric].reason}."
+        for metric in METRICS
+        if estimates[metric].reason
+    ]
+    notes += [note for metric in METRICS for note in estimates[metric].notes]
+    row = outlined | {
+        "benchmark": name,
+        "domain": config.catalog.benchmark(name).domain,
+        "status": status_of(estimates["ds"].value, estimates["cad"].value, thresholds),
+        "notes": "\n".join(map(printable, [*notes, *outlined["notes"]])) or None,
+        "finding": _finding(estimates, thresholds, config.settings.metrics.low_cbrc),
+        "min_ds": thresholds.ds,
+        "min_cad": thresholds.cad,
+    }
+    for metric, estimate in estimates.items():
+        row |= {metric: estimate.value, f"{metric}_low": estimate.low, f"{metric}_high": estimate.high}
+    return {column: row[column] for column in QUALITY_COLUMNS}
+
+
+def _finding(estimates: Mapping[str, Estimate], thresholds: Thresholds, low_cbrc: float) -> str | None:
+    symptoms = [
+        ("ds", thresholds.ds, "models score too much alike"),
+        ("cad", thresholds.cad, "small models beat larger siblings"),
+        ("cbrc", low_cbrc, "ranks models unlike its peers"),
+    ]
+    found = [
+        f"{metric.upper()} below {threshold:g}: {words}"
+        for metric, threshold, words in symptoms
+        if is_below(estimates[metric].value, threshold)
+    ]
+    return "; ".join(found) or None
+
+
+def worst_first(rows: Iterable[Row]) -> list[Row]:
+    def badness(row: Row) -> tuple[int, bool, float, str]:
+        margins = [row[m] / row[f"min_{m}"] for m in ("ds", "cad") if row[m] is not None and row[f"min_{m}"]]
+        return WORST_FIRST.index(row["status"]), not row["finding"], min(margins, default=0), row["benchmark"]
+
+    return sorted(rows, key=badness)

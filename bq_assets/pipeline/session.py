@@ -1,0 +1,56 @@
+"""One run's hold on the warehouse."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from typing import Any, Self
+
+from bq_assets.pipeline.corpus import end_of
+from bq_assets.project import Config, Project
+from bq_assets.warehouse.database import Database
+from bq_assets.warehouse.staging import Staging
+
+
+@dataclass(frozen=True)
+class StepResult:
+    rows: int
+    facts: dict[str, int | str] = field(default_factory=dict)
+    table: list[dict[str, Any]] = field(default_factory=list)
+
+
+@dataclass
+class Session:
+    """Nothing that the steps write is seen until `publish`."""
+
+    project: Project
+    run_id: str
+    as_of: date | None
+    now: datetime
+    staging: Staging
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def begin(cls, project: Project, run_id: str, as_of: date | None = None) -> Self:
+        staging = Staging(project.warehouse_dir)
+        return cls(project, run_id, as_of, datetime.now(UTC), staging)
+
+    @property
+    def db(self) -> Database:
+        return self.staging.db
+
+    @property
+    def config(self) -> Config:
+        return self.project.config
+
+    @property
+    def is_past(self) -> bool:
+        return self.as_of is not None and self.as_of < self.now.date()
+
+    @property
+    def cutoff(self) -> datetime | None:
+        return None if self.as_of is None else end_of(self.as_of)
+
+    def publish(self) -> None:
+        self.staging.publish()
+
+    def close(self) -> None:
+        self.staging.close()

@@ -1,0 +1,88 @@
+"""The main job, in order. Each step is a Dagster asset of the same name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from bq_assets.pipeline import history, loading, measuring, raising
+from bq_assets.pipeline.session import Session, StepResult
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    description: str
+    group: str
+    upstream: tuple[str, ...]
+    run: Callable[[Session], StepResult]
+
+
+STEPS = (
+    Step(
+        "drops",
+        "One row for each version of each file in drops/, with the gate's verdict.",
+        "intake",
+        (),
+        loading.load_drops,
+    ),
+    Step(
+        "results",
+        "One row for each model's current result on an item.",
+        "intake",
+        ("drops",),
+        loading.refresh_results,
+    ),
+    Step(
+        "scores",
+        "One row for each model and benchmark: its mean result.",
+        "intake",
+        ("results",),
+        measuring.refresh_scores,
+    ),
+    Step(
+        "cbrc",
+        "For each benchmark: does it rank models as its peers do?",
+        "metrics",
+        ("scores",),
+        measuring.refresh_cbrc,
+    ),
+    Step(
+        "ds", "For each benchmark: does it tell models apart?", "metrics", ("scores",), measuring.refresh_ds
+    ),
+    Step(
+        "cad",
+        "For each benchmark: do larger models solve what smaller siblings do?",
+        "metrics",
+        ("results",),
+        measuring.refresh_cad,
+    ),
+    Step(
+        "bqs",
+        "For each benchmark: CBRC, DS and CAD in one number.",
+        "metrics",
+        ("cbrc", "ds", "cad"),
+        measuring.refresh_bqs,
+    ),
+    Step(
+        "quality",
+        "One row for each benchmark: four metrics, their intervals and a status.",
+        "monitoring",
+        ("bqs",),
+        measuring.refresh_quality,
+    ),
+    Step(
+        "quality_history",
+        "One row for each day and benchmark: its quality then.",
+        "monitoring",
+        ("quality",),
+        history.take_snapshot,
+    ),
+    Step(
+        "alerts",
+        "One row for each episode in which a metric is below its threshold.",
+        "monitoring",
+        ("quality_history",),
+        raising.raise_alerts,
+    ),
+)
+# A past day changes no current table and raises no alert.
+PAST_DAY_STEPS = ("drops", "quality_history")

@@ -1,0 +1,63 @@
+"""What Dagster and `run` show of a run."""
+
+from dataclasses import dataclass
+
+from bq_assets.intake.rules import RULES
+from bq_assets.keys import content_key
+from bq_assets.pipeline.quality import worst_first
+from bq_assets.pipeline.session import Session
+from bq_assets.project import Project
+from bq_assets.warehouse.database import Row, open_warehouse
+from bq_assets.warehouse.drops import read_ledger
+from bq_assets.warehouse.sheets import feeding_drops
+from bq_assets.wording import count
+
+
+@dataclass(frozen=True)
+class Card:
+    row: Row
+    ds_threshold: float
+    cad_threshold: float
+    drops: list[str]
+    changed: bool
+
+
+def gate_verdicts(session: Session) -> dict[str, list[str]]:
+    """For each rule, the messages of the drops that break it now."""
+    problems = [problem for version in read_ledger(session.db).rejected() for problem in version.problems]
+    return {rule.name: [message for name, message in problems if name == rule.name] for rule in RULES}
+
+
+def benchmark_cards(session: Session) -> list[Card]:
+    """A card has changed if it differs from the one that an earlier run was given."""
+    db = session.db
+    drops, shown = feeding_drops(db), db.recall("cards", {})
+    cards = []
+    for row in db.rows("SELECT * FROM quality"):
+        name = row["benchmark"]
+        paths = drops.get(name, [])
+        key = content_key(row, paths)
+        if shown.get(name, [None])[0] != key:
+            shown[name] = [key, session.run_id]
+        cards.append(Card(row, row["min_ds"], row["min_cad"], paths, shown[name][1] == session.run_id))
+    db.remember("cards", {card.row["benchmark"]: shown[card.row["benchmark"]] for card in cards})
+    return cards
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    rows: list[Row]
+    headline: str
+    newly_rejected: list[str]
+
+
+def run_summary(project: Project, run_id: str, is_past: bool) -> RunSummary:
+    with open_warehouse(project.warehouse_dir) as db:
+        load = db.recall("loads").get(run_id, {"loaded": 0, "rejected": []})
+        rejected = read_ledger(db).rejected()
+        rows = db.recall("past_day") if is_past else db.rows("SELECT * FROM quality")
+    fresh = [version.reason or version.path for version in rejected if version.id in load["rejected"]]
+    headline = f"Loaded {count(load['loaded'], 'new drop')}."
+    if standing := len(rejected) - len(fresh):
+        headline += f" {count(standing, 'drop')} still rejected: see `bq-assets drops list`."
+    return RunSummary(worst_first(rows), headline, fresh)

@@ -1,0 +1,60 @@
+"""Taking a file's results out again."""
+
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from bq_assets.errors import InputError, did_you_mean
+from bq_assets.intake.ledger import DropVersion, Ledger
+from bq_assets.pipeline.session import Session
+from bq_assets.pipeline.steps import STEPS
+from bq_assets.project import Project
+from bq_assets.warehouse.database import open_warehouse
+from bq_assets.warehouse.drops import read_ledger, save_ledger
+
+
+def withdraw(project: Project, typed: str) -> list[str]:
+    """Withdraw every version of a file, and its copies, and bring the current tables up to date."""
+    with open_warehouse(project.warehouse_dir) as db:
+        paths = _paths_meant(read_ledger(db), typed, project.drops_dir)
+    with closing(Session.begin(project, "withdraw")) as session:
+        ledger = read_ledger(session.db)
+        revision = ledger.revision + 1
+        versions = _with_copies(ledger, paths, project.drops_dir)
+        for version in versions:
+            reason = "Withdrawn. It loads again once it is changed or renamed."
+            removed_in = revision if version.added_in else None
+            ledger.put(replace(version, status="withdrawn", reason=reason, removed_in=removed_in))
+        save_ledger(session.db, ledger)
+        names = [step.name for step in STEPS]
+        for step in STEPS[names.index("results") : names.index("quality") + 1]:
+            step.run(session)
+        session.publish()
+    return sorted({version.path for version in versions})
+
+
+def _paths_meant(ledger: Ledger, typed: str, drops_dir: Path) -> set[str]:
+    known = ledger.latest()
+    spellings = [Path(typed).as_posix(), Path(typed).as_posix().removeprefix("drops/")]
+    if Path(typed).resolve().is_relative_to(drops_dir.resolve()):
+        spellings.append(Path(typed).resolve().relative_to(drops_dir.resolve()).as_posix())
+    for spelling in spellings:
+        if paths := {path for path in known if path == spelling or path.startswith(spelling + "/")}:
+            return paths
+    raise InputError(
+        f"No drop has the path {typed!r}. {did_you_mean(typed, known)} See `bq-assets drops list`."
+    )
+
+
+def _with_copies(ledger: Ledger, paths: set[str], drops_dir: Path) -> list[DropVersion]:
+    # A duplicate whose original has left the folder is that file under its new name.
+    originals = [
+        ledger.versions[v.duplicate_of] for path in paths for v in ledger.of_path(path) if v.duplicate_of
+    ]
+    paths = paths | {original.path for original in originals if not (drops_dir / original.path).exists()}
+    ids = {version.id for path in paths for version in ledger.of_path(path)}
+    return [
+        version
+        for version in ledger.versions.values()
+        if (version.id in ids or version.duplicate_of in ids) and version.status != "withdrawn"
+    ]

@@ -1,0 +1,81 @@
+"""The data directory: where things are, and what the user has declared there."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from bq_assets.errors import InputError
+from bq_assets.intake.catalog import Catalog, read_catalog
+from bq_assets.settings import Settings, read_settings
+
+SETTINGS_FILE = "bq-assets.toml"
+MODELS_FILE = "models.csv"
+BENCHMARKS_FILE = "benchmarks.csv"
+
+
+class Config(BaseModel):
+    """Everything but the drops that decides a number."""
+
+    model_config = ConfigDict(frozen=True)
+
+    settings: Settings = Settings()
+    catalog: Catalog = Catalog()
+
+    def as_json(self) -> str:
+        # Alert URLs hold secrets, and neither they nor the schedule decide a number.
+        return self.model_dump_json(exclude={"settings": {"alerts", "schedule"}})
+
+    def with_resamples(self, resamples: int | None) -> Self:
+        if resamples is None:
+            return self
+        if resamples < 0:
+            raise InputError("resamples must be 0 or more; 0 skips the intervals.")
+        metrics = self.settings.metrics.model_copy(update={"resamples": resamples})
+        return self.model_copy(update={"settings": self.settings.model_copy(update={"metrics": metrics})})
+
+
+def locate(directory: Path | None) -> Path:
+    return Path(directory or os.environ.get("BQ_ASSETS_DATA") or "data").expanduser().absolute()
+
+
+def read_config(root: Path | None, models: Path | None = None, benchmarks: Path | None = None) -> Config:
+    """The config in a data directory, if any. A file that is given replaces the directory's own."""
+
+    def own(name: str) -> Path | None:
+        return root / name if root and (root / name).exists() else None
+
+    return Config(
+        settings=read_settings(root / SETTINGS_FILE) if root else Settings(),
+        catalog=read_catalog(models or own(MODELS_FILE), benchmarks or own(BENCHMARKS_FILE)),
+    )
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    config: Config
+
+    @classmethod
+    def open(cls, directory: Path | None) -> Self:
+        root = locate(directory)
+        if not (root / "drops").is_dir() and not (root / "warehouse").is_dir():
+            raise InputError(
+                f"{root} is not a data directory: it has no drops/ folder. "
+                "Name yours with --data DIR, or make one with `bq-assets init DIR`."
+            )
+        return cls(root, read_config(root))
+
+    @property
+    def settings(self) -> Settings:
+        return self.config.settings
+
+    @property
+    def drops_dir(self) -> Path:
+        return self.root / "drops"
+
+    @property
+    def warehouse_dir(self) -> Path:
+        return self.root / "warehouse"

@@ -1,0 +1,30 @@
+"""The settings file that `init` writes, made from the declarations so that the two cannot differ."""
+
+import json
+
+from bq_assets.settings import Section, Settings
+
+HEADER = "# Settings of bq-assets. Each is shown with its default: remove the # to change one.\n"
+EXAMPLES = """
+# Where a file has one of our columns under a header that we do not know.
+# [columns]
+# score = "judge_verdict"
+
+# For one benchmark: count one setup alone, and pin the item set to what one model ran.
+# [benchmark."my-benchmark"]
+# setup = "5-shot"
+# items_from = "my-model"
+"""
+
+
+def commented_settings() -> str:
+    parts = [HEADER]
+    for name, section in Settings():
+        fields = type(section).model_fields.items() if isinstance(section, Section) else []
+        if lines := [
+            f"# {field.description}\n# {field.alias or key} = {json.dumps(field.default)}\n"
+            for key, field in fields
+            if field.description and field.default is not None
+        ]:
+            parts.append(f"\n[{name}]\n{''.join(lines)}")
+    return "".join([*parts, EXAMPLES])

@@ -1,0 +1,84 @@
+"""Storing each benchmark's current results, with one array for each model."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from bq_assets.metrics.sheet import Item, ModelRun, Remarks, Sheet
+from bq_assets.warehouse.database import Database
+
+TABLES = ("internal.sheets", "internal.sheet_runs", "internal.sheet_items")
+
+
+def remove_sheets(db: Database, names: list[str]) -> None:
+    for table in TABLES:
+        db.replace(table, "benchmark", names, [])
+
+
+def add_sheet(db: Database, sheet: Sheet) -> None:
+    def numbered(records: tuple[Any, ...]) -> list[dict[str, Any]]:
+        return [{"benchmark": sheet.name, "position": i, **vars(record)} for i, record in enumerate(records)]
+
+    runs = pa.Table.from_pylist(numbered(sheet.runs))
+    runs = runs.append_column("results", _lists(sheet.results, np.isnan(sheet.results)))
+    if sheet.answers is not None:
+        runs = runs.append_column("answers", _lists(sheet.answers, sheet.answers < 0))
+    header = {
+        "benchmark": sheet.name,
+        "remarks": json.dumps(vars(sheet.remarks)),
+        "answer_texts": sheet.answer_texts,
+    }
+    db.insert("internal.sheets", [header])
+    db.insert("internal.sheet_runs", runs)
+    db.insert("internal.sheet_items", numbered(sheet.items))
+
+
+def _lists(matrix: np.ndarray, is_null: np.ndarray) -> pa.Array:
+    offsets = np.arange(len(matrix) + 1) * matrix.shape[1]
+    return pa.LargeListArray.from_arrays(offsets, pa.array(matrix.ravel(), mask=is_null.ravel()))
+
+
+def read_sheet(db: Database, name: str) -> Sheet:
+    def part(table: str) -> pa.Table:
+        return db.arrow(
+            f"SELECT * EXCLUDE (benchmark, position) FROM {table} WHERE benchmark = ? ORDER BY position", name
+        )
+
+    def matrix(column: str, null: float) -> np.ndarray:
+        cells = runs[column].combine_chunks().flatten().fill_null(null)
+        return np.asarray(cells.to_numpy()).reshape(len(runs), len(items))
+
+    [header] = db.rows("SELECT * FROM internal.sheets WHERE benchmark = ?", name)
+    runs, items = part("internal.sheet_runs"), part("internal.sheet_items")
+    remarks: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in json.loads(header["remarks"]).items()
+    }
+    return Sheet(
+        name=name,
+        runs=tuple(
+            ModelRun(**row | {"drop_ids": tuple(row["drop_ids"])})
+            for row in runs.drop_columns(["results", "answers"]).to_pylist()
+        ),
+        items=tuple(Item(**row) for row in items.to_pylist()),
+        results=matrix("results", np.nan),
+        remarks=Remarks(**remarks),
+        answers=matrix("answers", -1) if header["answer_texts"] else None,
+        answer_texts=tuple(header["answer_texts"]),
+    )
+
+
+def read_item_set(db: Database, name: str) -> set[str]:
+    return set(db.column("SELECT item FROM internal.sheet_items WHERE benchmark = ? AND in_item_set", name))
+
+
+def feeding_drops(db: Database) -> dict[str, list[str]]:
+    """For each benchmark, the files that its current results come from."""
+    rows = db.rows(
+        """SELECT benchmark, list(DISTINCT path ORDER BY path) AS paths
+        FROM (SELECT benchmark, unnest(drop_ids) AS id FROM internal.sheet_runs)
+        JOIN internal.drop_versions USING (id) GROUP BY benchmark"""
+    )
+    return {row["benchmark"]: row["paths"] for row in rows}
