@@ -43,10 +43,7 @@ def find_files(paths: Sequence[Path]) -> list[Found]:
         parts = path.parts
         inside = parts[len(parts) - parts[::-1].index("drops") :] if "drops" in parts else parts
         name = Path(*inside).as_posix() if inside else ""
-        if path.is_dir():
-            files = scan(path, f"{name}/" if name else "")
-        else:
-            files = [Found(name, str(path), stamp_of(path))]
+        files = scan(path, name and f"{name}/") if path.is_dir() else [Found(name, str(path), stamp_of(path))]
         found |= {Path(file.location).absolute(): file for file in files}
     files = list(found.values())
     if len({file.path for file in files}) < len(files):

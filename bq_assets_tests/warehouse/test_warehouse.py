@@ -1,0 +1,76 @@
+import shutil
+
+import duckdb
+import pytest
+
+from bq_assets.errors import InputError
+from bq_assets.pipeline import measuring
+from bq_assets.warehouse.querying import run_query
+from bq_assets_tests.team import Team, ladder
+
+
+@pytest.fixture
+def path(team):
+    team.drop("2025-01-01.csv", ladder())
+    team.run()
+    return team.root / "warehouse/warehouse.duckdb"
+
+
+def test_every_public_table_and_column_has_a_comment(team, path):
+    rows = team.query(
+        """SELECT table_name, comment FROM duckdb_columns() WHERE schema_name = 'main' AND NOT internal
+        UNION ALL SELECT table_name, comment FROM duckdb_tables() WHERE schema_name = 'main'
+        UNION ALL SELECT view_name, comment FROM duckdb_views() WHERE NOT internal"""
+    )
+    assert {"results", "scores", "quality", "quality_history", "drops", "alerts"} <= {
+        r["table_name"] for r in rows
+    }
+    assert all(row["comment"] for row in rows)
+
+
+def test_a_failed_run_leaves_the_old_state_and_the_next_one_finishes(team, path, monkeypatch):
+    before = path.read_bytes()
+    team.drop("2025-02-01.csv", ladder(solved=(1, 2, 3)))
+    with monkeypatch.context() as patch:
+        patch.setattr(measuring, "measure_ds", None)
+        with pytest.raises(TypeError):
+            team.run()
+    assert path.read_bytes() == before
+    team.run()
+    assert team.scores()["fern-3b"] == 0.3
+
+
+def test_an_open_notebook_blocks_no_run(team, path):
+    with duckdb.connect(path, read_only=True) as notebook:
+        team.drop("2025-02-01.csv", ladder("other"))
+        assert len(team.json("run")) == 2
+        assert notebook.sql("SELECT count(*) FROM quality").fetchall() == [(1,)]
+
+
+def test_a_moved_directory_loads_nothing_again(team, path, tmp_path):
+    moved = Team(shutil.copytree(team.root, tmp_path / "moved"))
+    moved.run()
+    assert moved.statuses() == [("2025-01-01.csv", "loaded")]
+
+
+def test_a_newer_or_damaged_warehouse_is_refused_untouched(team, path):
+    with duckdb.connect(path) as connection:
+        connection.execute("UPDATE internal.state SET value = '99' WHERE key = 'format_version'")
+    for content, message in ((path.read_bytes(), "format 99"), (b"not a database" * 999, "damaged")):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            team.run()
+        assert path.read_bytes() == content
+
+
+def test_query_neither_writes_nor_reads_files(team, path):
+    drop = team.root / "drops/2025-01-01.csv"
+    for sql in (
+        "DELETE FROM quality",
+        f"COPY quality TO '{team.root}/out.csv'",
+        f"SELECT * FROM '{drop}'",
+        "",
+    ):
+        with pytest.raises(InputError):
+            run_query(path.parent, sql)
+    assert run_query(path.parent, "SELECT 1 AS a, 2 AS a").to_pylist() == [{"a": 1, "a_": 2}]
