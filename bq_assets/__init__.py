@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from bq_assets.errors import InputError
+from bq_assets.version import __version__
 
 if TYPE_CHECKING:
     from bq_assets.api import score
 
-__all__ = ["InputError", "score"]
-__version__ = "0.1.0"
+__all__ = ["InputError", "__version__", "score"]
 
 
 def __getattr__(name: str) -> Any:

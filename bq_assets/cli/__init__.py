@@ -25,7 +25,7 @@ app.add_typer(alerts.app, name="alerts")
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from bq_assets import __version__
+        from bq_assets.version import __version__
 
         print(f"bq-assets {__version__}")
         raise typer.Exit

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from bq_assets import __version__
 from bq_assets.intake.catalog import Catalog
 from bq_assets.intake.facts import distinct, to_facts
 from bq_assets.intake.ledger import DropVersion, Ledger
@@ -19,6 +18,7 @@ from bq_assets.keys import content_key
 from bq_assets.readers.dispatch import read_file
 from bq_assets.readers.rows import Problem, Reading
 from bq_assets.settings import Settings
+from bq_assets.version import __version__
 
 # The gate has a fixed cost for each call, so small files go through it together.
 BATCH_ROWS = 500_000

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.metrics.records import Bools
-from bq_assets.readers.rows import INSTANT, OPTIONAL_COLUMNS, REQUIRED_COLUMNS
+from bq_assets.readers.rows import INSTANT, public_columns
 
 Codes = NDArray[np.int32]
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -28,9 +28,8 @@ def to_facts(rows: pa.Table, drop: DropVersion) -> pa.Table:
     size = rows.num_rows
     fallback = pa.scalar(drop.path_date or drop.seen_at, INSTANT)
     own = rows["evaluated_at"] if "evaluated_at" in rows.column_names else pa.nulls(size, INSTANT)
-    kept = [name for name in REQUIRED_COLUMNS | OPTIONAL_COLUMNS if name in rows.column_names]
     return pa.table(
-        {name: rows[name] for name in kept if name != "evaluated_at"}
+        {name: rows[name] for name in public_columns(rows).column_names if name != "evaluated_at"}
         | {
             "drop_id": pa.repeat(pa.scalar(drop.id, pa.int32()), size),
             "dated_at": pc.fill_null(own, fallback),

@@ -7,13 +7,13 @@ from functools import partial
 
 import pyarrow as pa
 
-from bq_assets import __version__
 from bq_assets.intake.current import Evidence, gather, resolve
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.roster import build_roster
 from bq_assets.keys import content_key
 from bq_assets.metrics.sheet import Sheet
 from bq_assets.project import Config
+from bq_assets.version import __version__
 from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.drops import read_facts, read_holdings, read_ledger
 
