@@ -1,4 +1,4 @@
-"""A partition for each benchmark, to look at one alone. The partitions show the work; they do not divide it."""
+"""A partition for each benchmark, to look at one alone. They show the work; they do not divide it."""
 
 import re
 from typing import Any

@@ -15,12 +15,16 @@ from bq_assets.project import locate
 
 
 def build_definitions(directory: Path | None = None) -> dg.Definitions:
-    root = locate(directory)
+    return definitions_for(DataDirectory(path=str(locate(directory))))
+
+
+def definitions_for(data: DataDirectory) -> dg.Definitions:
+    root = Path(data.path)
     return dg.Definitions(
         assets=[*map(step_asset, STEPS), benchmark_quality],
         jobs=[main_job],
         schedules=[nightly(root)],
         sensors=[new_drops(root), threshold_breaches(root), failed_runs(root)],
-        resources={"bq_data": DataDirectory(path=str(root))},
+        resources={"bq_data": data},
         executor=dg.in_process_executor,
     )

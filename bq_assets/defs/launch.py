@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 import dagster as dg
 from filelock import FileLock
 
-from bq_assets.defs.build import build_definitions
+from bq_assets.defs.build import definitions_for
 from bq_assets.defs.home import dagster_home
 from bq_assets.defs.job import main_job
 from bq_assets.defs.resource import DataDirectory, Listener
@@ -53,7 +53,7 @@ def run_main_job(project: Project, as_of: date | None, on_step: Callable[[str], 
     data = DataDirectory(
         path=str(project.root), as_of=as_of.isoformat() if as_of else None, listener=listener
     )
-    job = build_definitions(project.root).resolve_job_def(main_job.name)
+    job = definitions_for(data).resolve_job_def(main_job.name)
     with open_instance(project) as instance:
         for run_id in fail_killed_runs(instance, project.root):
             listener.warnings.append(
@@ -62,7 +62,6 @@ def run_main_job(project: Project, as_of: date | None, on_step: Callable[[str], 
         result = job.execute_in_process(
             run_config=QUIET,
             instance=instance,
-            resources={"bq_data": data},
             asset_selection=[dg.AssetKey(name) for name in PAST_DAY_STEPS] if is_past else None,
             tags=LOCATION_TAG,
             raise_on_error=False,

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from bq_assets.alerts.delivery import DeliveryReport
 from bq_assets.errors import InputError
-from bq_assets.pipeline.announcing import DeliveryReport, announce_failure
+from bq_assets.pipeline.announcing import announce_failure
 
 
 def log_delivery(log: logging.Logger, report: DeliveryReport) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field, PrivateAttr
 
-from bq_assets.defs.runs import alive
+from bq_assets.defs.runs import alive, discarded_steps
 from bq_assets.errors import InputError
 from bq_assets.pipeline.session import Session
 from bq_assets.pipeline.steps import STEPS
@@ -42,7 +42,7 @@ class DataDirectory(dg.ConfigurableResource["DataDirectory"]):
 
     path: str = Field(description="The folder that holds drops/.")
     as_of: str | None = Field(default=None, description="Use the results up to this day, as YYYY-MM-DD.")
-    listener: dg.ResourceDependency[Listener | None] = None
+    listener: dg.ResourceDependency[Listener | None] = None  # type: ignore[assignment]
 
     _work: Work | None = PrivateAttr(default=None)
     _cleanup: ExitStack = PrivateAttr(default_factory=ExitStack)
@@ -80,11 +80,11 @@ class DataDirectory(dg.ConfigurableResource["DataDirectory"]):
         ours = {BENCHMARK_ASSET, *(step.name for step in STEPS)}
         selected = ours.intersection(node.name for node in context.job_def.nodes)
         pending = selected.intersection(run.step_keys_to_execute or selected)
-        if run.is_resume_retry:
-            # Dagster skips the steps that succeeded in the failed run, but their work was discarded.
-            for step in STEPS:
-                if step.name in selected - pending:
-                    step.run(session)
+        # A retry skips the steps that succeeded in the failed run, but their work was discarded.
+        redo = discarded_steps(context.instance, run) - pending
+        for step in STEPS:
+            if step.name in redo:
+                step.run(session)
         return Work(session, pending)
 
     def _finish(self, work: Work) -> None:

@@ -60,6 +60,15 @@ def is_ours(run: dg.DagsterRun) -> bool:
     return run.job_name == main_job.name or not ours.isdisjoint(run.asset_selection or ())
 
 
+def discarded_steps(instance: dg.DagsterInstance, retry: dg.DagsterRun) -> set[str | None]:
+    """The steps that succeeded in the failed runs which this one tries again."""
+    parent = instance.get_run_by_id(retry.parent_run_id) if retry.parent_run_id else None
+    if parent is None or parent.is_success:
+        return set()
+    successes = instance.all_logs(parent.run_id, of_type=dg.DagsterEventType.STEP_SUCCESS)
+    return {entry.step_key for entry in successes} | discarded_steps(instance, parent)
+
+
 def why_failed(instance: dg.DagsterInstance, run_id: str) -> str:
     """The first fault of a run, in words."""
     kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE}

@@ -1,0 +1,53 @@
+"""Runs that Dagster starts in ways of its own."""
+
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+from bq_assets.defs.build import build_definitions
+from bq_assets.defs.job import main_job
+from bq_assets.pipeline.session import Session
+
+
+def in_process_job(root):
+    return build_definitions(Path(root)).resolve_job_def(main_job.name)
+
+
+def multiprocess_job(root):
+    ours = build_definitions(Path(root))
+    job = dg.define_asset_job("theirs", ["results", "scores"], executor_def=dg.multiprocess_executor)
+    return dg.Definitions(ours.assets, jobs=[job], resources=ours.resources).resolve_job_def("theirs")
+
+
+@pytest.fixture
+def execute(folder):
+    with dg.instance_for_test() as instance:
+
+        def execute(job, failed_run=None):
+            options = failed_run and dg.ReexecutionOptions.from_failure(failed_run.run_id, instance)
+            found = dg.build_reconstructable_job(
+                "bq_assets_tests.defs.test_executors",
+                job.__name__,
+                (str(folder.root),),
+                reconstructor_working_directory=str(Path(__file__).parents[2]),
+            )
+            with dg.execute_job(found, instance, reexecution_options=options) as result:
+                return result
+
+        yield execute
+
+
+def test_a_retry_from_the_failure_redoes_the_discarded_steps(folder, execute, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Session, "publish", lambda session: 1 / 0)
+        failed = execute(in_process_job)
+    assert not failed.success
+    assert execute(in_process_job, failed).success
+    assert folder.query("select benchmark, status from quality") == [("sums", "healthy")]
+
+
+def test_under_another_executor_each_step_publishes(folder, execute, materialise):
+    materialise("drops")
+    assert execute(multiprocess_job).success
+    assert folder.query("select score from scores order by score") == [(0.2,), (0.4,), (0.6,), (0.8,)]
