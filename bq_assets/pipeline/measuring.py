@@ -9,7 +9,7 @@ import numpy as np
 from bq_assets.errors import InputError
 from bq_assets.keys import content_key
 from bq_assets.metrics.bqs import measure_bqs
-from bq_assets.metrics.cad import measure_cad
+from bq_assets.metrics.cad import family_pairs, measure_cad
 from bq_assets.metrics.cbrc import measure_cbrc
 from bq_assets.metrics.ds import measure_ds
 from bq_assets.metrics.records import Estimate
@@ -59,7 +59,7 @@ def refresh_cad(session: Session) -> StepResult:
     members = stored_corpus(db, session.config).roster.members
     summaries = products.read_values(db, "results")
     keys = {
-        name: content_key(key, settings, [members.get(model) for model in summaries[name]["models"]])
+        name: content_key(key, settings, family_pairs(summaries[name]["models"], members))
         for name, key in products.read_keys(db, "results").items()
     }
     return _refresh(
