@@ -81,6 +81,8 @@ def why_failed(instance: dg.DagsterInstance, run_id: str) -> str:
         if failure.user_failure_data and failure.user_failure_data.description:
             return failure.user_failure_data.description
         if error := failure.error:
+            if error.cls_name == dg.DagsterExecutionInterruptedError.__name__:
+                return f"It was interrupted during the step {event.step_key}."
             return f"The step {event.step_key} failed. {(error.cause or error).message.strip()}"
     return "The run was stopped before it ended."
 

@@ -56,6 +56,12 @@ def test_an_input_error_is_reported_as_its_message(folder, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_an_interrupted_run_says_so_and_publishes_nothing(folder):
+    outcome = run(folder, on_step=lambda step: step == "results" and signal.raise_signal(signal.SIGINT))
+    assert (outcome.success, outcome.error) == (False, "It was interrupted during the step results.")
+    assert not (folder.root / "warehouse" / "warehouse.duckdb").exists()
+
+
 def test_a_bad_cron_is_refused(folder):
     folder.configure('cron = "61 * * * *"')
     with pytest.raises(InputError, match=r"bq-assets.toml: schedule.cron: '61 \* \* \* \*'"):
