@@ -29,8 +29,7 @@ def load_drops(session: Session) -> StepResult:
         add_facts(db, ledger, accepted)
     save_ledger(db, ledger)
     session.warnings += admission.warnings
-    if not session.is_past:
-        db.remember("folder", fingerprint(session.project, files, ledger.revision))
+    db.remember("folder_read", fingerprint(session.project, files, ledger.revision))
     loaded = sum(version.added_in == first_new_revision for version in ledger.versions.values())
     rejected = [version.id for version in ledger.rejected() if (version.id, version.reason) not in known]
     # A few are kept, since a queued run may publish before this one's command has printed.
