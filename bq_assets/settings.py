@@ -93,6 +93,10 @@ class Settings(Section):
     columns: Columns = Columns()
     benchmark: dict[str, BenchmarkSettings] = {}
 
+    def for_benchmark(self, *names: str) -> BenchmarkSettings:
+        """The section under the first of a benchmark's names that has one."""
+        return next((self.benchmark[name] for name in names if name in self.benchmark), BenchmarkSettings())
+
 
 def read_settings(path: Path) -> Settings:
     if not path.exists():

@@ -51,3 +51,7 @@ def main() -> None:
     except BrokenPipeError:
         # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception:
+        # Python would exit with 1, which here means a degraded benchmark.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(Exit.WRONG_INPUT)

@@ -15,5 +15,4 @@ def query(
     from bq_assets.project import locate
     from bq_assets.warehouse.querying import run_query
 
-    table = run_query(locate(data) / "warehouse", sql)
-    emit(table.to_pylist(), table.column_names, output)
+    emit(*run_query(locate(data) / "warehouse", sql), output)

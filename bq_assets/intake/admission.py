@@ -22,6 +22,7 @@ from bq_assets.version import __version__
 
 # The gate has a fixed cost for each call, so small files go through it together.
 BATCH_ROWS = 500_000
+Accepted = list[tuple[DropVersion, pa.Table]]
 
 
 @dataclass(frozen=True)
@@ -46,16 +47,25 @@ class Admission:
     def __post_init__(self) -> None:
         self.revision = self.ledger.revision + 1
         scales = [(e.name, e.aliases, e.bounds) for e in self.catalog.benchmarks if e.bounds]
-        self.rules_key = content_key(__version__, self.settings.columns.model_dump(), scales)
+        self.reading_key = content_key(self.settings.columns)
+        # A rejection may also be cured by a declared scale, or by a newer bq-assets.
+        self.judging_key = content_key(self.reading_key, scales, __version__)
 
-    def admit_files(self, files: Sequence[Found]) -> Iterator[list[tuple[DropVersion, pa.Table]]]:
+    def admit_files(self, files: Sequence[Found]) -> Iterator[Accepted]:
         present = {file.path for file in files}
         for version in self.ledger.latest().values():
             self.ledger.put(replace(version, is_present=version.path in present))
+        # Dated paths go first, so that of two copies the undated one is the duplicate.
+        files = sorted(files, key=lambda file: (not ISO_DATE.search(file.path), file.path))
+        yield from self._admit_in_batches(files)
+        # A copy whose original has just changed is now the only file with those results.
+        latest = self.ledger.latest()
+        yield from self._admit_in_batches([file for file in files if self._is_orphan(latest.get(file.path))])
+
+    def _admit_in_batches(self, files: Sequence[Found]) -> Iterator[Accepted]:
         batch: list[Examined] = []
         n_rows = 0
-        # Dated paths go first, so that of two copies the undated one is the duplicate.
-        for file in sorted(files, key=lambda file: (not ISO_DATE.search(file.path), file.path)):
+        for file in files:
             if examined := self._examine(file):
                 batch.append(examined)
                 n_rows += len(examined.reading.rows or ())
@@ -65,17 +75,26 @@ class Admission:
         if batch:
             yield self.admit(batch)
 
-    def admit(self, batch: Sequence[Examined]) -> list[tuple[DropVersion, pa.Table]]:
+    def admit(self, batch: Sequence[Examined]) -> Accepted:
         verdicts = self.gate(
             [each.reading for each in batch], lambda name: self.catalog.benchmark(name).bounds
         )
         judged = [self._judge(each, problems) for each, problems in zip(batch, verdicts, strict=True)]
         return [(version, facts) for version, facts in judged if facts is not None]
 
+    def _is_orphan(self, version: DropVersion | None) -> bool:
+        if version is None or version.status != "duplicate" or version.duplicate_of is None:
+            return False
+        return self.ledger.versions[version.duplicate_of].status != "loaded"
+
     def _examine(self, file: Found) -> Examined | None:
         """The parsed file, unless its last verdict still stands."""
         last = next(reversed(self.ledger.of_path(file.path)), None)
-        settled = last and (last.status not in ("rejected", "ignored") or last.judged_under == self.rules_key)
+        settled = (
+            last
+            and not self._is_orphan(last)
+            and (last.status == "withdrawn" or last.judged_under in (self.reading_key, self.judging_key))
+        )
         if last and settled and last.stamp == file.stamp and last.digest:
             return None
         digest = _digest(file)
@@ -91,16 +110,17 @@ class Admission:
 
     def _judge(self, examined: Examined, problems: list[Problem]) -> tuple[DropVersion, pa.Table | None]:
         file, reading = examined.file, examined.reading
-        earlier = self.ledger.of_path(file.path)
-        is_retry = earlier and earlier[-1].digest == examined.digest
+        last = next(reversed(self.ledger.of_path(file.path)), None)
+        unchanged = last if last and last.digest == examined.digest else None
+        is_retry = unchanged and unchanged.status in ("rejected", "ignored")
         version = DropVersion(
-            id=earlier[-1].id if is_retry else self.ledger.next_id,
+            id=unchanged.id if unchanged and is_retry else self.ledger.next_id,
             path=file.path,
             status="ignored",
             digest=examined.digest,
             stamp=file.stamp,
             seen_at=self.now,
-            judged_under=self.rules_key,
+            judged_under=self.judging_key,
             reason=reading.ignored,
         )
         if problems:
@@ -111,30 +131,43 @@ class Admission:
             ), None
         if reading.rows is None:
             return self.ledger.put(version), None
-        self.warnings += [f"{file.path}: {note}" for note in reading.notes]
         version = replace(
-            version,
-            status="loaded",
-            n_rows=reading.rows.num_rows,
-            reason=" ".join(reading.notes) or None,
-            path_date=_path_date(file.path, reading.rows),
+            version, status="loaded", judged_under=self.reading_key, reason=" ".join(reading.notes) or None
         )
-        restated = [each for each in earlier if each.added_in and not each.removed_in]
+        version = _with_summary(version, reading, reading.rows)
+        if unchanged and unchanged.outcome == version.outcome and not self._is_orphan(unchanged):
+            return self.ledger.put(replace(unchanged, stamp=file.stamp, judged_under=self.reading_key)), None
+        self.warnings += [f"{file.path}: {note}" for note in reading.notes]
+        version = self._enter(version, unchanged.duplicate_of if unchanged else None)
+        return version, to_facts(reading.rows, version) if version.added_in else None
+
+    def _enter(self, version: DropVersion, was_copy_of: int | None) -> DropVersion:
+        """Give an accepted version its place beside its file's earlier ones, and beside its copies."""
+        restated = [
+            each for each in self.ledger.of_path(version.path) if each.added_in and not each.removed_in
+        ]
+        if was_copy_of:
+            # It holds old results, which must not pass for today's.
+            version = replace(version, seen_at=self.ledger.versions[was_copy_of].seen_at)
         if original := self._original_of(version):
             reason = f"The same bytes as {original.path}."
             version = replace(version, status="duplicate", reason=reason, duplicate_of=original.id)
             if not restated:
-                return self.ledger.put(version), None
+                return self.ledger.put(version)
         for each in restated:
-            reason = "The file changed. Pairs of model and benchmark that it no longer holds still stand."
-            self.ledger.put(replace(each, status="superseded", reason=reason))
-        version = self.ledger.put(replace(version, added_in=self.revision))
-        return version, to_facts(reading.rows, version)
+            if each is restated[-1] and each.digest == version.digest:
+                reason = "The same file was read again, and replaces this reading whole."
+                self.ledger.put(replace(each, status="superseded", reason=reason, removed_in=self.revision))
+                version = replace(version, seen_at=each.seen_at)
+            else:
+                reason = "The file changed. Pairs of model and benchmark that it no longer holds still stand."
+                self.ledger.put(replace(each, status="superseded", reason=reason))
+        return self.ledger.put(replace(version, added_in=self.revision))
 
     def _original_of(self, version: DropVersion) -> DropVersion | None:
         for other in self.ledger.with_digest(version.digest):
-            is_standing = other.added_in and not other.removed_in and other.duplicate_of is None
-            if is_standing and other.path != version.path and version.path_date in (None, other.path_date):
+            is_same = other.outcome == version.outcome and version.path_date in (None, other.path_date)
+            if is_same and other.status == "loaded" and other.path != version.path:
                 return other
         return None
 
@@ -148,7 +181,19 @@ def _digest(file: Found) -> str:
         return ""
 
 
-def _path_date(path: str, rows: pa.Table) -> datetime | None:
-    if "evaluated_at" in rows.column_names and rows["evaluated_at"].null_count == 0:
-        return None
-    return date_in_path(path, [*distinct(rows["model"]), *distinct(rows["benchmark"])])
+def _with_summary(version: DropVersion, reading: Reading, rows: pa.Table) -> DropVersion:
+    names = {
+        name: sorted(distinct(rows[name]))
+        for name in ("model", "benchmark", "setup")
+        if name in rows.column_names
+    }
+    scores = rows["score"].drop_null().to_numpy()
+    is_dated = "evaluated_at" in rows.column_names and rows["evaluated_at"].null_count == 0
+    filled = {name: rows[name].null_count for name in rows.column_names}
+    return replace(
+        version,
+        n_rows=rows.num_rows,
+        outcome=content_key(names, dict(reading.headers), filled, scores.sum()),
+        all_fractions=bool(((scores >= 0) & (scores <= 1)).all()),
+        path_date=None if is_dated else date_in_path(version.path, [*names["model"], *names["benchmark"]]),
+    )

@@ -10,6 +10,7 @@ import pyarrow as pa
 from bq_assets.errors import did_you_mean
 from bq_assets.intake.catalog import BenchmarkEntry
 from bq_assets.intake.facts import Codes, coded, flags, from_micros, renamed, to_micros
+from bq_assets.intake.item_ids import item_ids
 from bq_assets.intake.item_set import choose_item_set, covers
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.roster import Roster
@@ -46,9 +47,9 @@ def gather(
         for name in ("subject", "question", "answer", "target")
         if name in table.column_names
     }
-    item, items = _item_ids(renamed(*coded(table, "item")), texts.get("subject"), model)
+    drop_id, dated_at = table["drop_id"].to_numpy(), table["dated_at"].cast(pa.int64()).to_numpy()
+    item, items = item_ids(renamed(*coded(table, "item")), texts.get("subject"), model, drop_id, dated_at)
     setup, setups = renamed(*coded(table, "setup"))
-    drop_id = table["drop_id"].to_numpy()
     scaled = rescale(table["score"].to_numpy(), item >= 0, flags(table, "percent"), drop_id, drops, entry)
     facts = Columns(
         row=np.arange(table.num_rows),
@@ -60,30 +61,10 @@ def gather(
         score=scaled.scores,
         scale=scaled.scales,
         drop_id=drop_id,
-        dated_at=table["dated_at"].cast(pa.int64()).to_numpy(),
+        dated_at=dated_at,
         undated=flags(table, "undated"),
     )
     return Evidence(entry, drops, facts.where(model >= 0), models, items, setups, texts, scaled.warnings)
-
-
-def _item_ids(
-    written: tuple[Codes, list[str]], subjects: tuple[Codes, list[str]] | None, model: Codes
-) -> tuple[Codes, list[str]]:
-    """Ids as written, or `subject/id` where a model has one id in two subjects."""
-    (item, items), (subject, names) = written, subjects or (written[0], [])
-    if len(names) < 2 or not items:
-        return item, items
-    known = (item >= 0) & (subject >= 0)
-    cells, cell = group_ids((model[known].astype(np.int64) + 1) * len(items) + item[known])
-    if len(group_ids(cell * len(names) + subject[known])[0]) == len(cells):
-        return item, items
-    pairs, pair = group_ids((subject.astype(np.int64) + 1) * (len(items) + 1) + item + 1)
-    prefixes = ["", *(f"{name}/" for name in names)]
-    ids = [
-        prefixes[s] + items[i - 1] if i else None
-        for s, i in zip(*np.divmod(pairs, len(items) + 1), strict=True)
-    ]
-    return renamed(pair.astype(np.int32), ids)
 
 
 def resolve(
@@ -102,7 +83,7 @@ def resolve(
     if not len(facts.row):
         return None
     runs = collect_runs(facts, len(evidence.items), evidence.drops)
-    pins = settings.benchmark.get(evidence.entry.name, BenchmarkSettings())
+    pins = settings.for_benchmark(evidence.entry.name, *evidence.entry.aliases)
     allowed = np.array([pins.setup in (None, name) for name in [*evidence.setups, None]])[runs.setup]
     has = ~np.isnan(runs.results)
     item_set, pin_warnings = _item_set(evidence, runs, has & allowed[:, None], pins, settings)

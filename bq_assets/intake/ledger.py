@@ -23,6 +23,10 @@ class DropVersion:
     reason: str | None = None
     # (rule, message) for each problem of a rejected drop.
     problems: tuple[tuple[str, str], ...] = ()
+    # Tells apart two readings of the same bytes, as under two settings.
+    outcome: str | None = None
+    # Every score in the file lies within 0 to 1.
+    all_fractions: bool = False
     path_date: datetime | None = None
     duplicate_of: int | None = None
     is_present: bool = True

@@ -4,20 +4,23 @@ import re
 from collections.abc import Collection
 from datetime import UTC, datetime
 
-ISO_DATE = re.compile(r"(?<!\d)(\d{4})-(\d\d)-(\d\d)(?:T(\d\d)[-:]?(\d\d)(?:[-:]?(\d\d))?|(?!\d))")
+ISO_DATE = re.compile(
+    r"(?<!\d)(\d{4}-\d\d-\d\d)"
+    r"(?:T(\d\d)[-:]?(\d\d)(?:[-:]?(\d\d)(?:\.\d+)?)?(\+\d\d[-:]?\d\d|-\d\d[-:]\d\d(?!\d))?|(?!\d))"
+)
 
 
 def date_in_path(path: str, names: Collection[str]) -> datetime | None:
     """The last ISO date in the path that is no part of one of these model or benchmark names."""
     for match in reversed(list(ISO_DATE.finditer(path))):
-        day = match[0][:10]
+        day, hour, minute, second, offset = match.groups("00")
         before, after = path[: match.start()], path[match.start() + 10 :]
         if any(_spells(name, day, before, after) for name in names if day in name):
             continue
         try:
-            year, month, day_of_month, hour, minute, second = (int(part or 0) for part in match.groups())
-            return datetime(year, month, day_of_month, hour, minute, second, tzinfo=UTC)
-        except ValueError:
+            zone = "+00" if offset == "00" else offset[:3] + offset[-2:]
+            return datetime.fromisoformat(f"{day}T{hour}:{minute}:{second}{zone}").astimezone(UTC)
+        except (ValueError, OverflowError):
             continue
     return None
 

@@ -33,9 +33,11 @@ def collect_runs(facts: Columns, n_items: int, drops: Mapping[int, DropVersion])
     keys, run = group_ids(
         (facts.model.astype(np.int64) * n_setups + facts.setup + 1) * 4 + facts.limited * 2 + (facts.item < 0)
     )
-    dated_at = largest(facts.dated_at, run, len(keys))
     # An errored item is no result, so it does not replace an earlier score.
     scored = ~np.isnan(facts.score)
+    is_empty = np.bincount(run, scored, len(keys)) == 0
+    dating = scored | is_empty[run]
+    dated_at = largest(facts.dated_at[dating], run[dating], len(keys))
     facts, run = facts.where(scored), run[scored]
     cell = run * (n_items + 1) + facts.item + 1
     wins, warnings = latest(facts, cell, drops)

@@ -44,24 +44,25 @@ def rescale(
     scales = np.zeros(len(written), np.int8)
     warnings = {}
     # Without a declared scale, item results are fractions already.
-    undecided = ~np.isnan(written) & (~has_percent_sign if entry.bounds else ~has_item)
+    undecided = ~np.isnan(written) & (~has_item | bool(entry.bounds))
     rows = np.flatnonzero(undecided)
     rows = rows[np.argsort(drop_ids[rows], kind="stable")]
     for of_file in np.split(rows, np.flatnonzero(np.diff(drop_ids[rows])) + 1) if len(rows) else []:
-        values = written[of_file]
+        values, drop = written[of_file], drops[drop_ids[of_file[0]]]
+        is_percent = bool(has_percent_sign[of_file].any())
         if entry.bounds is None:
-            scale = _recognise(values.max(), bool(has_percent_sign[of_file].any()))
+            scale = _recognise(values.max(), is_percent)
             scores[of_file] = values / 100 if scale == Scale.PERCENT else values
             scales[of_file] = scale
-        elif entry.bounds[1] > 1 and values.min() >= 0 and values.max() <= 1:
-            drop = drops[drop_ids[of_file[0]]]
+        elif entry.bounds[1] > 1 and drop.all_fractions and not is_percent:
             warnings[drop.id] = (
                 f"{drop.path} lies within 0 to 1 although the declared max is "
                 f"{entry.bounds[1]:g}, so it is read as fractions."
             )
         else:
             low, high = entry.bounds
-            scores[of_file] = (values - low) / (high - low)
+            # 85% is 85 on a scale that reaches 100, and 0.85 on one that reaches 1.
+            scores[of_file] = ((values if high > 1 else scores[of_file]) - low) / (high - low)
     # The gate refuses these, but a scale can be narrowed or removed after its drops were loaded.
     scales[(has_item | bool(entry.bounds)) & ((scores < -1e-9) | (scores > 1 + 1e-9))] = Scale.OPEN
     if not entry.higher_is_better:

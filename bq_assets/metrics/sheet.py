@@ -71,11 +71,9 @@ class Sheet:
         rows = [
             i for i, run in enumerate(self.runs) if run.counted and (models is None or run.model in models)
         ]
-        results = (
-            self.results[rows]
-            if self.in_item_set.all()
-            else self.results[np.ix_(rows, np.flatnonzero(self.in_item_set))]
-        )
+        results = self.results[rows]
+        if not self.in_item_set.all():
+            results = results[:, self.in_item_set]
         reported = np.array([self.runs[row].reported for row in rows], float)
         from_items = np.isnan(reported)
         results[~from_items] = np.nan

@@ -7,6 +7,7 @@ from functools import partial
 
 import pyarrow as pa
 
+from bq_assets.errors import did_you_mean
 from bq_assets.intake.current import Evidence, gather, resolve
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.roster import build_roster
@@ -57,15 +58,23 @@ class Corpus:
     def sheet(self, name: str, cutoff: datetime | None = None) -> Sheet | None:
         return resolve(self.evidence(name), self.config.settings, cutoff)
 
+    def unused_settings(self) -> list[str]:
+        return [
+            f"The settings have a section for {name!r}, which has no results. {did_you_mean(name, self.benchmarks)}"
+            for name in self.config.settings.benchmark
+            if self.config.catalog.benchmark(name).name not in self.benchmarks
+        ]
+
     def key(self, name: str) -> str:
         """Changes whenever the benchmark's sheet may."""
+        entry = self.config.catalog.benchmark(name)
         return content_key(
             __version__,
             sorted(self._drop_ids[name]),
             sorted(self._written_names[name]),
             {model: self.roster.canonical.get(model) for model in self._written_models[name]},
-            self.config.catalog.benchmark(name),
-            self.config.settings.benchmark.get(name),
+            entry,
+            self.config.settings.for_benchmark(name, *entry.aliases),
             self.config.settings.metrics,
         )
 

@@ -48,6 +48,7 @@ def refresh_results(session: Session) -> StepResult:
     corpus = stored_corpus(db, session.config)
     keys = {name: content_key(corpus.key(name), session.cutoff) for name in corpus.benchmarks}
     stale, gone = products.outdated(db, "results", keys)
+    session.warnings += corpus.unused_settings()
     summaries = {}
     for name in stale:
         sheet, item_set = corpus.sheet(name, session.cutoff), read_item_set(db, name)

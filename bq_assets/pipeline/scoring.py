@@ -97,7 +97,7 @@ def _score(
         holdings,
         lambda names, _: joined([p for n in names for p in parts.pop(n)]),
     )
-    measured, warnings = {}, list(admission.warnings)
+    measured, warnings = {}, [*admission.warnings, *corpus.unused_settings()]
     for name in corpus.benchmarks:
         progress(f"Measuring {name}")
         if sheet := corpus.sheet(name):

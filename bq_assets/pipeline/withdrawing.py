@@ -23,7 +23,7 @@ def withdraw(project: Project, typed: str) -> list[str]:
         versions = _with_copies(ledger, paths, project.drops_dir)
         for version in versions:
             reason = "Withdrawn. It loads again once it is changed or renamed."
-            removed_in = revision if version.added_in else None
+            removed_in = version.removed_in or (revision if version.added_in else None)
             ledger.put(replace(version, status="withdrawn", reason=reason, removed_in=removed_in))
         save_ledger(session.db, ledger)
         names = [step.name for step in STEPS]
@@ -48,9 +48,8 @@ def _paths_meant(ledger: Ledger, typed: str, drops_dir: Path) -> set[str]:
 
 def _with_copies(ledger: Ledger, paths: set[str], drops_dir: Path) -> list[DropVersion]:
     # A duplicate whose original has left the folder is that file under its new name.
-    originals = [
-        ledger.versions[v.duplicate_of] for path in paths for v in ledger.of_path(path) if v.duplicate_of
-    ]
+    latest = [ledger.of_path(path)[-1] for path in paths]
+    originals = [ledger.versions[version.duplicate_of] for version in latest if version.duplicate_of]
     paths = paths | {original.path for original in originals if not (drops_dir / original.path).exists()}
     ids = {version.id for path in paths for version in ledger.of_path(path)}
     return [

@@ -6,13 +6,14 @@ import duckdb
 import pyarrow as pa
 
 from bq_assets.errors import InputError
-from bq_assets.warehouse.database import open_warehouse
+from bq_assets.warehouse.database import Row, open_warehouse
 from bq_assets.warehouse.schema import PUBLIC_TABLES
 
 READING = (duckdb.StatementType.SELECT, duckdb.StatementType.EXPLAIN)
 
 
-def run_query(directory: Path, sql: str) -> pa.Table:
+def run_query(directory: Path, sql: str) -> tuple[list[Row], list[str]]:
+    """The rows, and the names of the columns."""
     with open_warehouse(directory) as db:
         try:
             statements = db.connection.extract_statements(sql)
@@ -29,4 +30,7 @@ def run_query(directory: Path, sql: str) -> pa.Table:
         while name in names:
             name += "_"
         names.append(name)
-    return table.rename_columns(names)
+    try:
+        return table.rename_columns(names).to_pylist(), names
+    except (OverflowError, ValueError, pa.ArrowException) as error:
+        raise InputError(f"A value cannot be shown ({error}). Cast its column to VARCHAR.") from None

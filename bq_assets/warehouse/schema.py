@@ -115,6 +115,7 @@ PRIVATE_TABLES = {
     "state": "key VARCHAR, value VARCHAR",
     "drop_versions": """id INTEGER, path VARCHAR, status VARCHAR, digest VARCHAR, stamp VARCHAR,
         seen_at TIMESTAMPTZ, judged_under VARCHAR, n_rows BIGINT, reason VARCHAR, problems VARCHAR[][],
+        outcome VARCHAR, all_fractions BOOLEAN,
         path_date TIMESTAMPTZ, duplicate_of INTEGER, is_present BOOLEAN, added_in INTEGER, removed_in INTEGER""",
     # Append-only, with names and scores as they were written.
     "facts": """drop_id INTEGER, benchmark VARCHAR, model VARCHAR, item VARCHAR, score DOUBLE,

@@ -155,3 +155,44 @@ def test_scores_match_a_naive_version_whatever_the_split_and_load_order(team, se
     numbers = [name for name, value in at_once.items() if isinstance(value, float)]
     assert "cad_low" in numbers
     np.testing.assert_array_equal([stored[name] for name in numbers], [at_once[name] for name in numbers])
+
+
+def test_an_offset_in_a_path_counts():
+    assert date_in_path("2025-01-01T10-00-00+09-00_x.csv", []).isoformat() == "2025-01-01T01:00:00+00:00"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [(("Law", "Law"), ("law", "law")), (("law", "art"), ("law", "arts"))]
+)
+def test_relabelling_a_subject_makes_no_new_items(team, before, after):
+    for day, subjects, score in (("2025-01-01", before, 0), ("2025-02-01", after, 1)):
+        team.drop(
+            f"{day}.csv", [results("a", [score], start=i, subject=s)[0] for i, s in enumerate(subjects)]
+        )
+    team.run()
+    assert team.query("SELECT score, n_items FROM scores") == [{"score": 1, "n_items": 2}]
+
+
+def test_a_run_that_only_errored_does_not_make_its_setup_the_newest(team):
+    team.drop("2025-01-01.csv", results("a", [1, 1], setup="old"))
+    team.drop("2025-02-01.csv", results("a", [0, 0], setup="new"))
+    team.drop("2025-03-01.csv", results("a", ["", ""], setup="old") + results("b", [1, 1]))
+    team.run()
+    assert team.scores()["a"] == 0
+
+
+def test_a_declared_scale_holds_for_a_low_column_and_for_percent_signs(team):
+    team.write("drops/a.csv", "model,hard,signed\na,0.9,40%\n")
+    team.write("benchmarks.csv", "benchmark,min,max\nhard,0,100\nsigned,25,100\n")
+    team.run()
+    assert [row["score"] for row in team.query("SELECT * FROM scores ORDER BY benchmark")] == pytest.approx(
+        [0.009, 0.2]
+    )
+
+
+def test_a_pin_follows_an_alias_and_a_misspelt_one_is_named(team):
+    team.drop("a.csv", results("a", [1, 0]))
+    team.write("benchmarks.csv", "benchmark,aliases\nQuiz-1,quiz\n")
+    team.write("bq-assets.toml", '[benchmark.quiz]\nitem_ids = ["q0"]\n[benchmark.Quiz-2]\nsetup = "x"\n')
+    assert "'Quiz-2', which has no results. Did you mean 'Quiz-1'?" in team.run()[0]
+    assert team.scores() == {"a": 1}

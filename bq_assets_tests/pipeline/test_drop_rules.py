@@ -1,5 +1,6 @@
 """Dates, repeats, restatements, duplicates and withdrawals, through the warehouse."""
 
+import random
 import shutil
 from datetime import UTC, date, datetime
 
@@ -155,3 +156,34 @@ def test_edits_to_the_catalog_need_no_reload(team):
     team.run()
     assert team.scores() == {"fern-1b": 0.6, "fern-2b": 0.5}
     assert list(team.quality()) == ["quiz"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_run_equals_score_however_dated_files_are_copied_swapped_and_overwritten(team, seed):
+    chance = random.Random(seed)
+    for _ in range(5):
+        for name in chance.sample("abc", 2):
+            team.drop(
+                f"2025-01-01/{name}.csv", ladder(solved=chance.choice([(2, 5, 8), (5, 5, 5), (1, 2, 9)]))
+            )
+        team.run()
+        assert team.quality()["quiz"]["ds"] == team.score()["quiz"]["ds"]
+
+
+def test_an_undated_backup_does_not_dilute_a_restatement(team):
+    original = team.drop("a.csv", results("a", [0, 0]))
+    shutil.copy(original, team.root / "drops/backup.csv")
+    team.run(now=on(1))
+    team.drop("a.csv", results("a", [1, 1]))
+    team.run(now=on(2))
+    assert team.scores() == {"a": 1}
+
+
+def test_a_new_column_mapping_reads_again_only_what_it_changes(team):
+    team.drop("a.csv", results("a", [1, 1], strict=0, engine="b"))
+    team.drop("c.csv", results("c", [1, 1]))
+    team.run()
+    team.write("bq-assets.toml", '[columns]\nscore = "strict"\nmodel = "engine"\n')
+    team.run()
+    assert team.scores() == {"b": 0, "c": 1}
+    assert team.statuses() == [("a.csv", "superseded"), ("c.csv", "loaded"), ("a.csv", "loaded")]

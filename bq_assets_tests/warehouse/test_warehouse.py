@@ -67,10 +67,11 @@ def test_query_neither_writes_nor_reads_files(team, path):
     drop = team.root / "drops/2025-01-01.csv"
     for sql in (
         "DELETE FROM quality",
+        "SELECT 'infinity'::DATE",
         f"COPY quality TO '{team.root}/out.csv'",
         f"SELECT * FROM '{drop}'",
         "",
     ):
         with pytest.raises(InputError):
             run_query(path.parent, sql)
-    assert run_query(path.parent, "SELECT 1 AS a, 2 AS a").to_pylist() == [{"a": 1, "a_": 2}]
+    assert run_query(path.parent, "SELECT 1 AS a, 2 AS a")[0] == [{"a": 1, "a_": 2}]
