@@ -1,14 +1,17 @@
 """Every setting of bq-assets.toml, typed, with its default."""
 
+import re
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from bq_assets.errors import InputError, did_you_mean
+
+PATH_FIELDS = ("model", "benchmark", "setup", "subject", "repeat")
 
 
 class Section(BaseModel):
@@ -58,6 +61,8 @@ class AlertSettings(Section):
 
 
 class BenchmarkSettings(Section):
+    metric: str | None = Field(None, description="Take this metric from logs, in place of the usual one.")
+    split_by_subject: bool = Field(False, description="Make one benchmark of each subject.")
     setup: str | None = Field(None, description="Count only the results of this setup.")
     items_from: str | None = Field(None, description="Pin the item set to the items that this model ran.")
     item_ids: tuple[str, ...] | None = Field(None, description="Pin the item set to these ids.")
@@ -85,12 +90,39 @@ class Columns(Section):
     target: str | None = None
 
 
+class Folder(Section):
+    """How to read one folder. One outside drops/ is read in place."""
+
+    path: str = Field(min_length=1, description="Absolute, or relative to the data directory.")
+    exclude: tuple[str, ...] = Field((), description="Patterns of files and folders to leave out.")
+    columns: Columns = Columns()
+    from_path: str | None = Field(None, description="Such as '{model}/{benchmark}.csv'.")
+    model: str | None = Field(None, description="The model of every file here.")
+    benchmark: str | None = Field(None, description="The benchmark of every file here.")
+    dates: Literal["day-first", "month-first"] | None = Field(None, description="How to read 01/02/2025.")
+    decimal: Literal[".", ","] | None = Field(None, description="How to read 1,234.")
+    wide: Literal["benchmarks", "items", "models"] | None = Field(
+        None, description="What the columns of a wide table are."
+    )
+
+    @field_validator("from_path")
+    @classmethod
+    def _known_fields(cls, pattern: str) -> str:
+        fields = re.findall(r"\{(.*?)\}", pattern)
+        if not fields or len(set(fields)) < len(fields) or set(fields) - set(PATH_FIELDS):
+            raise ValueError(
+                f"use one or more of {', '.join(f'{{{name}}}' for name in PATH_FIELDS)}, each once"
+            )
+        return pattern
+
+
 class Settings(Section):
     thresholds: Thresholds = Thresholds()
     metrics: MetricSettings = MetricSettings()
     schedule: Schedule = Schedule()
     alerts: AlertSettings = AlertSettings()
     columns: Columns = Columns()
+    folder: tuple[Folder, ...] = ()
     benchmark: dict[str, BenchmarkSettings] = {}
 
     def for_benchmark(self, *names: str) -> BenchmarkSettings:

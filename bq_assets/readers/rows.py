@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -21,6 +22,8 @@ OPTIONAL_COLUMNS = {
     "question": TEXT,
     "answer": TEXT,
     "target": TEXT,
+    # The metric that the score is, where a log has several.
+    "metric": TEXT,
     # The score was written with a % sign; it is kept as written, so 85.2% is 85.2.
     "percent": pa.bool_(),
     # The run's log says that it covered only part of the benchmark.
@@ -73,6 +76,11 @@ class Reading:
     place_unit: str = "line"
     # Without a PLACE column, rows are numbered on from here.
     first_place: int = 1
+    harness: str | None = None
+    # Glob patterns, relative to the file's folder, of the other files that decide this reading.
+    companions: tuple[str, ...] = ()
+    # For an ignored file whose results are read through another: that file.
+    part_of: Path | None = None
 
     def place(self, row: int) -> str:
         if self.rows is not None and PLACE in self.rows.column_names:

@@ -1,0 +1,39 @@
+"""Which of a task's metrics its users quote."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from bq_assets.errors import did_you_mean
+from bq_assets.readers.cells import Refusal
+from bq_assets.readers.options import ReadOptions
+from bq_assets.readers.rows import HAS_COLUMNS, Problem
+
+USUAL = """accuracy acc exact_match em pass@1 pass_at_1 math_verify extractive_match acc_norm f1 f1_score
+    quasi_exact_match mcc rougel bleu chrf mean score"""
+NEVER = re.compile(
+    r"perplex|ppl|bits_?per|loss|logprob|std|^var$|latency|runtime|tokens|^num_|length|sample_len|^(ter|wer|cer)$|brier|^ece",
+    re.IGNORECASE,
+)
+
+
+def headline(
+    names: Sequence[str], available: Collection[str], options: ReadOptions, preferred: Sequence[str] = ()
+) -> str | None:
+    """The metric to take for a task known by these names, or None if it has none that ranks models.
+
+    It depends on the metrics' names alone, never on their values, so it is the same for all models.
+    """
+    by_folded = {_fold(metric): metric for metric in sorted(available, reverse=True)}
+    if wanted := next((options.metrics[name] for name in names if name in options.metrics), None):
+        if _fold(wanted) not in by_folded:
+            what = f"the settings choose the metric {wanted!r} for {names[0]}, which this log lacks"
+            raise Refusal(Problem(HAS_COLUMNS, what, did_you_mean(wanted, available)))
+        return by_folded[_fold(wanted)]
+    usual = (by_folded[name] for name in map(_fold, [*preferred, *USUAL.split()]) if name in by_folded)
+    return next(usual, None) or min(
+        (metric for metric in available if not NEVER.search(metric)), default=None
+    )
+
+
+def _fold(metric: str) -> str:
+    return re.sub(r"[\s_-]", "", metric.casefold())

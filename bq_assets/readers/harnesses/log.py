@@ -1,0 +1,161 @@
+"""What a harness reader collects from one run, and how that becomes rows."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from statistics import fmean
+
+import pyarrow as pa
+
+from bq_assets.readers.options import ReadOptions
+from bq_assets.readers.rows import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, Reading
+from bq_assets.wording import listing
+
+LONGEST_TEXT = 2000
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    id: str
+    # None where it errored or was never scored.
+    score: float | None
+    repeat: str | None = None
+    # The item's own text, without shots or a chat template, so that it is the same for every model.
+    question: str | None = None
+    # The option or short answer that was given, in the same terms as `target`.
+    answer: str | None = None
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """One model's run of a benchmark, or of one subtask of it."""
+
+    model: str
+    benchmark: str
+    metric: str
+    # What makes runs comparable, such as "5-shot, chat". Never the model, the subtask or a secret.
+    setup: str | None = None
+    subject: str | None = None
+    evaluated_at: datetime | None = None
+    limited: bool = False
+    samples: Sequence[Sample] = ()
+    # The log's own score, as a fraction where it has a scale, and the distinct items that it says it ran.
+    reported: float | None = None
+    n_run: int | None = None
+
+    @property
+    def has_all_samples(self) -> bool:
+        """Whether the samples can stand for the run: all there, and on a scale of 0 to 1."""
+        scores = [sample.score for sample in self.samples if sample.score is not None]
+        in_range = self.reported is None or all(0 <= score <= 1 for score in scores)
+        return bool(scores) and in_range and len({sample.id for sample in self.samples}) >= (self.n_run or 0)
+
+
+@dataclass
+class Log:
+    harness: str
+    tasks: list[Task] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    # Glob patterns, relative to the file's folder, of the other files that were read, or looked for.
+    companions: list[str] = field(default_factory=list)
+    # By model and benchmark, the log's own score for a whole group of subtasks.
+    group_scores: dict[tuple[str, str], float] = field(default_factory=dict)
+
+    def reading(self, options: ReadOptions) -> Reading:
+        groups: dict[tuple[str, str], list[Task]] = defaultdict(list)
+        for task in self.tasks:
+            groups[task.model, task.benchmark].append(task)
+        notes = list(self.notes)
+        rows = [
+            row for key, tasks in groups.items() for row in _rows(tasks, self.group_scores.get(key), notes)
+        ]
+        companions = tuple(dict.fromkeys(self.companions))
+        if not rows:
+            why = " ".join([f"it is a log of {self.harness} with no usable score.", *notes])
+            return Reading(ignored=why, companions=companions)
+        columns = {
+            name: pa.array([options.given.get(name, row.get(name)) for row in rows], kind)
+            for name, kind in (REQUIRED_COLUMNS | OPTIONAL_COLUMNS).items()
+            if name in REQUIRED_COLUMNS or name in options.given or any(row.get(name) for row in rows)
+        }
+        return Reading(
+            pa.table(columns),
+            notes=tuple(notes),
+            place_unit="result",
+            harness=self.harness,
+            companions=companions,
+        )
+
+
+def _rows(tasks: list[Task], group_score: float | None, notes: list[str]) -> list[dict[str, object]]:
+    name = tasks[0].benchmark
+    # Subtasks are one run of one benchmark, so they share a setup and a metric.
+    shared = {
+        "model": tasks[0].model,
+        "benchmark": name,
+        "setup": " / ".join(sorted({task.setup for task in tasks if task.setup})) or None,
+        "metric": " / ".join(sorted({task.metric for task in tasks})),
+        "limited": any(task.limited for task in tasks),
+    }
+    partial = [task for task in tasks if not task.has_all_samples and _is_number(task.reported)]
+    if not partial:
+        if unscored := [task.subject or name for task in tasks if not task.has_all_samples]:
+            notes.append(f"{listing(unscored)}: skipped, with neither a score nor all its samples.")
+        tasks = [task for task in tasks if task.has_all_samples]
+        _note_other_mean(tasks, group_score, notes)
+        return [shared | row for task in tasks for row in _item_rows(task)]
+    if any(task.samples for task in tasks):
+        notes.append(
+            f"{name}: its samples are incomplete or not scored from 0 to 1, so the log's own score stands."
+        )
+    if _is_number(group_score):
+        dates = [task.evaluated_at for task in tasks if task.evaluated_at]
+        return [shared | {"score": group_score, "evaluated_at": max(dates, default=None)}]
+    return [
+        shared | {"score": task.reported, "subject": task.subject, "evaluated_at": task.evaluated_at}
+        for task in tasks
+        if _is_number(task.reported)
+    ]
+
+
+def _item_rows(task: Task) -> list[dict[str, object]]:
+    return [
+        {
+            "item": f"{task.subject}/{sample.id}" if task.subject else sample.id,
+            "score": sample.score if _is_number(sample.score) else None,
+            "evaluated_at": task.evaluated_at,
+            "subject": task.subject,
+            "repeat": sample.repeat,
+            **{name: _text(getattr(sample, name)) for name in ("question", "answer", "target")},
+        }
+        for sample in task.samples
+    ]
+
+
+def _note_other_mean(tasks: list[Task], group_score: float | None, notes: list[str]) -> None:
+    by_item = defaultdict(list)
+    for task in tasks:
+        for sample in task.samples:
+            if sample.score is not None and _is_number(sample.score):
+                by_item[task.subject, sample.id].append(sample.score)
+    reported = tasks[0].reported if len(tasks) == 1 and group_score is None else group_score
+    if (
+        by_item
+        and reported is not None
+        and abs((mean := fmean(map(fmean, by_item.values()))) - reported) > 1e-3
+    ):
+        notes.append(
+            f"{tasks[0].benchmark}: its scored items average {mean:.4g}, which is what counts; "
+            f"the log, which aggregates in another way, reports {reported:.4g}."
+        )
+
+
+def _is_number(value: float | None) -> bool:
+    return value is not None and math.isfinite(value)
+
+
+def _text(text: str | None) -> str | None:
+    return (text or "").strip()[:LONGEST_TEXT].encode(errors="replace").decode() or None

@@ -1,0 +1,20 @@
+"""What the settings say about reading one file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from bq_assets.settings import Columns
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: Columns = field(default_factory=Columns)
+    # Values for whole columns (model, benchmark, setup, subject, repeat), which win over the file's own.
+    given: Mapping[str, str] = field(default_factory=dict)
+    dates: Literal["day-first", "month-first"] | None = None
+    decimal: Literal[".", ","] | None = None
+    # What the columns of a wide table are, where that cannot be told.
+    wide: Literal["benchmarks", "items", "models"] | None = None
+    # By benchmark, the metric to take in place of its usual headline.
+    metrics: Mapping[str, str] = field(default_factory=dict)
