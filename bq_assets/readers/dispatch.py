@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from bq_assets.readers.cells import Cells, Refusal
 from bq_assets.readers.csv_file import read_csv
+from bq_assets.readers.harnesses.registry import read_log
 from bq_assets.readers.ignoring import why_ignored
 from bq_assets.readers.jsonl_file import read_jsonl
+from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.parquet_file import read_parquet
 from bq_assets.readers.rows import HAS_RESULTS, READABLE, Problem, Reading
 from bq_assets.readers.shapes import to_reading
-from bq_assets.settings import Columns
 
 FORMATS: dict[str, Callable[[Path], Cells]] = {
     ".csv": read_csv,
@@ -24,11 +25,13 @@ FORMATS: dict[str, Callable[[Path], Cells]] = {
 }
 
 
-def read_file(path: Path, columns: Columns) -> Reading:
+def read_file(path: Path, options: ReadOptions) -> Reading:
     if reason := why_ignored(path):
         return Reading(ignored=reason)
     try:
-        return to_reading(_cells(path), columns)
+        if path.is_file() and (log := read_log(path, options)):
+            return log
+        return to_reading(_cells(path), options.columns)
     except Refusal as refusal:
         return Reading(problems=refusal.problems)
     except OSError as error:

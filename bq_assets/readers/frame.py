@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from bq_assets.readers.cells import Cells, Chunks, Refusal
 from bq_assets.readers.headers import NAMES, fold
+from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.rows import READABLE, Problem, Reading
 from bq_assets.readers.shapes import to_reading
 from bq_assets.readers.text import from_objects
@@ -15,9 +16,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def read_frame(df: "pd.DataFrame", columns: Columns) -> Reading:
+def read_frame(df: "pd.DataFrame", options: ReadOptions) -> Reading:
     try:
-        return to_reading(_cells(df, columns), columns)
+        return to_reading(_cells(df, options.columns), options.columns)
     except Refusal as refusal:
         return Reading(problems=refusal.problems)
     except (pa.ArrowException, UnicodeError) as error:
