@@ -9,9 +9,10 @@ from typing import TypeAlias
 import pandas as pd
 
 from bq_assets.intake.catalog import BenchmarkEntry, ModelEntry, parse_entries
-from bq_assets.pipeline.scoring import data_directory_among, score_files, score_reading
+from bq_assets.pipeline.scoring import data_directory_among, find_files, score_files, score_reading
 from bq_assets.project import read_config
 from bq_assets.readers.frame import read_frame
+from bq_assets.readers.options import ReadOptions
 from bq_assets.warehouse.schema import QUALITY_COLUMNS
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -34,7 +35,8 @@ def score(
     paths = []
     if not isinstance(source, pd.DataFrame):
         paths = [Path(path) for path in ([source] if isinstance(source, str | os.PathLike) else source)]
-    config = read_config(data_directory_among(paths), _path(models), _path(benchmarks))
+    root = data_directory_among(paths)
+    config = read_config(root, _path(models), _path(benchmarks))
     catalog = config.catalog.model_dump()
     if isinstance(models, pd.DataFrame):
         catalog["models"] = parse_entries(ModelEntry, "models", _lines(models))
@@ -44,9 +46,11 @@ def score(
         resamples
     )
     if isinstance(source, pd.DataFrame):
-        scored = score_reading("the DataFrame", read_frame(source, config.settings.columns), config)
+        scored = score_reading(
+            "the DataFrame", read_frame(source, ReadOptions(config.settings.columns)), config
+        )
     else:
-        scored = score_files(paths, config)
+        scored = score_files(find_files(paths, config, root), config)
     for text in [*(f"Rejected: {rejection}" for rejection in scored.rejections), *scored.warnings]:
         warnings.warn(text, stacklevel=2)
     dtypes = {name: DTYPES[kind] for name, (kind, _) in QUALITY_COLUMNS.items() if kind in DTYPES}

@@ -8,8 +8,10 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from bq_assets.errors import InputError
-from bq_assets.intake.catalog import Catalog, read_catalog
-from bq_assets.settings import Settings, read_settings
+from bq_assets.intake.catalog import BenchmarkEntry, Catalog, read_catalog
+from bq_assets.intake.folders import find_drops
+from bq_assets.intake.scanning import Found
+from bq_assets.settings import BenchmarkSettings, Settings, read_settings
 
 SETTINGS_FILE = "bq-assets.toml"
 MODELS_FILE = "models.csv"
@@ -23,6 +25,21 @@ class Config(BaseModel):
 
     settings: Settings = Settings()
     catalog: Catalog = Catalog()
+
+    def benchmark(self, name: str) -> BenchmarkEntry:
+        """A benchmark's entry. One subject of a split benchmark inherits it, unless it has its own."""
+        own = self.catalog.benchmark(name)
+        if "/" not in name or own in self.catalog.benchmarks:
+            return own
+        for end in (index for index, char in enumerate(name) if char == "/"):
+            if self.pins(parent := self.catalog.benchmark(name[:end])).split_by_subject:
+                return parent.model_copy(
+                    update={"name": name, "aliases": (parent.name, *parent.aliases), "items": None}
+                )
+        return own
+
+    def pins(self, entry: BenchmarkEntry) -> BenchmarkSettings:
+        return self.settings.for_benchmark(entry.name, *entry.aliases)
 
     def as_json(self) -> str:
         # Alert URLs hold secrets, and neither they nor the schedule decide a number.
@@ -61,7 +78,7 @@ class Project:
     @classmethod
     def open(cls, directory: Path | None) -> Self:
         root = locate(directory)
-        if not (root / "drops").is_dir() and not (root / "warehouse").is_dir():
+        if not any((root / name).exists() for name in ("drops", "warehouse", SETTINGS_FILE)):
             raise InputError(
                 f"{root} is not a data directory: it has no drops/ folder. "
                 "Name yours with --data DIR, or make one with `bq-assets init DIR`."
@@ -71,6 +88,9 @@ class Project:
     @property
     def settings(self) -> Settings:
         return self.config.settings
+
+    def find_drops(self) -> list[Found]:
+        return find_drops(self.root, self.settings)
 
     @property
     def drops_dir(self) -> Path:

@@ -10,8 +10,16 @@ EXAMPLES = """
 # [columns]
 # score = "judge_verdict"
 
-# For one benchmark: count one setup alone, and pin the item set to what one model ran.
+# A folder to read in place, or one in drops/ that needs settings of its own.
+# [[folder]]
+# path = "../harness-logs"
+# exclude = ["debug/", "*_smoke*"]
+# from_path = "{model}/{benchmark}.csv"
+
+# For one benchmark: its metric, the one setup that counts, and whose items make the item set.
 # [benchmark."my-benchmark"]
+# metric = "acc_norm"
+# split_by_subject = true
 # setup = "5-shot"
 # items_from = "my-model"
 """

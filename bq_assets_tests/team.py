@@ -70,7 +70,9 @@ class Team:
         return session.warnings
 
     def score(self):
-        return {row["benchmark"]: row for row in score_files([self.root], self.project.config).rows}
+        return {
+            row["benchmark"]: row for row in score_files(self.project.find_drops(), self.project.config).rows
+        }
 
     def query(self, sql):
         with open_warehouse(self.root / "warehouse") as db:

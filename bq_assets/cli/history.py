@@ -18,7 +18,7 @@ def history(
     from bq_assets.warehouse.database import open_warehouse
 
     project = Project.open(data)
-    name = benchmark and project.config.catalog.benchmark(benchmark).name
+    name = benchmark and project.config.benchmark(benchmark).name
     with open_warehouse(project.warehouse_dir) as db:
         known = db.column("SELECT DISTINCT benchmark FROM quality_history")
         if name and name not in known:

@@ -19,3 +19,6 @@ DataOption = Annotated[
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 CheckOption = Annotated[bool, typer.Option("--check", help="Exit with 1 if a benchmark is degraded.")]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Only list what would be taken from each file.")
+]

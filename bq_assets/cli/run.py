@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from bq_assets.cli.exits import finish
-from bq_assets.cli.options import CheckOption, DataOption, Format, FormatOption
+from bq_assets.cli.options import CheckOption, DataOption, DryRunOption, Format, FormatOption
 from bq_assets.errors import InputError
 
 
@@ -16,14 +16,19 @@ def run(
         ),
     ] = None,
     check: CheckOption = False,
+    dry_run: DryRunOption = False,
     output: FormatOption = Format.table,
     data: DataOption = None,
 ) -> None:
     """The main job: load drops, compute, snapshot and alert."""
+    from bq_assets.cli.dry_run import print_dry_run
     from bq_assets.cli.output import progress, say, warn
     from bq_assets.project import Project
 
     project = Project.open(data)
+    if dry_run:
+        print_dry_run(project.find_drops(), project.config, output)
+        return
     day = as_of.date() if as_of else None
     is_past = day is not None and day < datetime.now(UTC).date()
     with progress("Starting Dagster") as update:

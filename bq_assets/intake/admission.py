@@ -1,35 +1,26 @@
 """Deciding what becomes of each file: loaded, rejected, duplicate or ignored."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bq_assets.intake.catalog import Catalog
+from bq_assets.intake.examining import Examined, Examiner
 from bq_assets.intake.facts import distinct, to_facts
 from bq_assets.intake.ledger import DropVersion, Ledger
 from bq_assets.intake.path_dates import ISO_DATE, date_in_path
 from bq_assets.intake.rules import Gate
-from bq_assets.intake.scanning import Found, stamp_of
+from bq_assets.intake.scanning import Found
 from bq_assets.keys import content_key
-from bq_assets.readers.dispatch import read_file
 from bq_assets.readers.rows import Problem, Reading
 from bq_assets.settings import Settings
-from bq_assets.version import __version__
 
 # The gate has a fixed cost for each call, so small files go through it together.
 BATCH_ROWS = 500_000
 Accepted = list[tuple[DropVersion, pa.Table]]
-
-
-@dataclass(frozen=True)
-class Examined:
-    file: Found
-    digest: str
-    reading: Reading
 
 
 @dataclass
@@ -42,14 +33,14 @@ class Admission:
     gate: Gate
     now: datetime
     on_file: Callable[[str], None] = lambda path: None
+    # Whether a samples file, named alone, brings in the log that it belongs to.
+    follows_parts: bool = False
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.revision = self.ledger.revision + 1
-        scales = [(e.name, e.aliases, e.bounds) for e in self.catalog.benchmarks if e.bounds]
-        self.reading_key = content_key(self.settings.columns)
-        # A rejection may also be cured by a declared scale, or by a newer bq-assets.
-        self.judging_key = content_key(self.reading_key, scales, __version__)
+        self.score_headers: dict[str, str | None] = {}
+        self._examiner = Examiner(self.ledger, self.settings, self.catalog, self.on_file, self.warnings)
 
     def admit_files(self, files: Sequence[Found]) -> Iterator[Accepted]:
         present = {file.path for file in files}
@@ -58,15 +49,15 @@ class Admission:
         # Dated paths go first, so that of two copies the undated one is the duplicate.
         files = sorted(files, key=lambda file: (not ISO_DATE.search(file.path), file.path))
         yield from self._admit_in_batches(files)
-        # A copy whose original has just changed is now the only file with those results.
-        latest = self.ledger.latest()
-        yield from self._admit_in_batches([file for file in files if self._is_orphan(latest.get(file.path))])
+        yield from self._admit_in_batches(self._examiner.second_look(files))
+        if self.follows_parts:
+            yield from self._admit_in_batches(self._examiner.main_files(files))
 
     def _admit_in_batches(self, files: Sequence[Found]) -> Iterator[Accepted]:
         batch: list[Examined] = []
         n_rows = 0
         for file in files:
-            if examined := self._examine(file):
+            if examined := self._examiner.examine(file):
                 batch.append(examined)
                 n_rows += len(examined.reading.rows or ())
             if n_rows >= BATCH_ROWS:
@@ -82,45 +73,21 @@ class Admission:
         judged = [self._judge(each, problems) for each, problems in zip(batch, verdicts, strict=True)]
         return [(version, facts) for version, facts in judged if facts is not None]
 
-    def _is_orphan(self, version: DropVersion | None) -> bool:
-        if version is None or version.status != "duplicate" or version.duplicate_of is None:
-            return False
-        return self.ledger.versions[version.duplicate_of].status != "loaded"
-
-    def _examine(self, file: Found) -> Examined | None:
-        """The parsed file, unless its last verdict still stands."""
-        last = next(reversed(self.ledger.of_path(file.path)), None)
-        settled = (
-            last
-            and not self._is_orphan(last)
-            and (last.status == "withdrawn" or last.judged_under in (self.reading_key, self.judging_key))
-        )
-        if last and settled and last.stamp == file.stamp and last.digest:
-            return None
-        digest = _digest(file)
-        if last and settled and digest and last.digest == digest:
-            self.ledger.put(replace(last, stamp=file.stamp))
-            return None
-        self.on_file(file.path)
-        reading = read_file(Path(file.location), self.settings.columns)
-        if digest and stamp_of(file.location) != file.stamp:
-            self.warnings.append(f"{file.path} changed while it was being read. The next run will load it.")
-            return None
-        return Examined(file, digest, reading)
-
     def _judge(self, examined: Examined, problems: list[Problem]) -> tuple[DropVersion, pa.Table | None]:
         file, reading = examined.file, examined.reading
         last = next(reversed(self.ledger.of_path(file.path)), None)
-        unchanged = last if last and last.digest == examined.digest else None
+        unchanged = last if last and last.has_bytes(examined.digest, examined.companion_digests) else None
         is_retry = unchanged and unchanged.status in ("rejected", "ignored")
         version = DropVersion(
             id=unchanged.id if unchanged and is_retry else self.ledger.next_id,
             path=file.path,
             status="ignored",
             digest=examined.digest,
-            stamp=file.stamp,
+            stamp=examined.stamp,
             seen_at=self.now,
-            judged_under=self.judging_key,
+            judged_under=examined.judging_key,
+            companions=reading.companions,
+            companion_digests=examined.companion_digests,
             reason=reading.ignored,
         )
         if problems:
@@ -132,11 +99,17 @@ class Admission:
         if reading.rows is None:
             return self.ledger.put(version), None
         version = replace(
-            version, status="loaded", judged_under=self.reading_key, reason=" ".join(reading.notes) or None
+            version,
+            status="loaded",
+            judged_under=examined.reading_key,
+            reason=" ".join(reading.notes) or None,
         )
         version = _with_summary(version, reading, reading.rows)
-        if unchanged and unchanged.outcome == version.outcome and not self._is_orphan(unchanged):
-            return self.ledger.put(replace(unchanged, stamp=file.stamp, judged_under=self.reading_key)), None
+        if unchanged and unchanged.outcome == version.outcome and not self.ledger.is_orphan(unchanged):
+            return self.ledger.put(
+                replace(unchanged, stamp=examined.stamp, judged_under=examined.reading_key)
+            ), None
+        self.score_headers[file.path] = reading.headers.get("score")
         self.warnings += [f"{file.path}: {note}" for note in reading.notes]
         version = self._enter(version, unchanged.duplicate_of if unchanged else None)
         return version, to_facts(reading.rows, version) if version.added_in else None
@@ -155,7 +128,7 @@ class Admission:
             if not restated:
                 return self.ledger.put(version)
         for each in restated:
-            if each is restated[-1] and each.digest == version.digest:
+            if each is restated[-1] and each.has_bytes(version.digest, version.companion_digests):
                 reason = "The same file was read again, and replaces this reading whole."
                 self.ledger.put(replace(each, status="superseded", reason=reason, removed_in=self.revision))
                 version = replace(version, seen_at=each.seen_at)
@@ -167,33 +140,26 @@ class Admission:
     def _original_of(self, version: DropVersion) -> DropVersion | None:
         for other in self.ledger.with_digest(version.digest):
             is_same = other.outcome == version.outcome and version.path_date in (None, other.path_date)
+            is_same = is_same and other.has_bytes(version.digest, version.companion_digests)
             if is_same and other.status == "loaded" and other.path != version.path:
                 return other
         return None
 
 
-def _digest(file: Found) -> str:
-    """Empty where the file cannot be read; its reader then says why."""
-    try:
-        with Path(file.location).open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError:
-        return ""
-
-
 def _with_summary(version: DropVersion, reading: Reading, rows: pa.Table) -> DropVersion:
     names = {
         name: sorted(distinct(rows[name]))
-        for name in ("model", "benchmark", "setup")
+        for name in ("model", "benchmark", "setup", "metric")
         if name in rows.column_names
     }
     scores = rows["score"].drop_null().to_numpy()
     is_dated = "evaluated_at" in rows.column_names and rows["evaluated_at"].null_count == 0
     filled = {name: rows[name].null_count for name in rows.column_names}
+    days = pc.min_max(rows["evaluated_at"]).as_py() if "evaluated_at" in rows.column_names else None
     return replace(
         version,
         n_rows=rows.num_rows,
-        outcome=content_key(names, dict(reading.headers), filled, scores.sum()),
+        outcome=content_key(names, dict(reading.headers), filled, days, scores.sum()),
         all_fractions=bool(((scores >= 0) & (scores <= 1)).all()),
         path_date=None if is_dated else date_in_path(version.path, [*names["model"], *names["benchmark"]]),
     )

@@ -1,70 +1,25 @@
 """From all the facts of one benchmark to its current results, or those of a past day."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection
 from datetime import datetime
 
 import numpy as np
-import pyarrow as pa
+from numpy.typing import NDArray
 
 from bq_assets.errors import did_you_mean
-from bq_assets.intake.catalog import BenchmarkEntry
-from bq_assets.intake.facts import Codes, coded, flags, from_micros, renamed, to_micros
-from bq_assets.intake.item_ids import item_ids
+from bq_assets.intake.evidence import Evidence
+from bq_assets.intake.facts import Codes, from_micros, renamed, to_micros
 from bq_assets.intake.item_set import choose_item_set, covers
-from bq_assets.intake.ledger import DropVersion
-from bq_assets.intake.roster import Roster
+from bq_assets.intake.likeness import mixed_questions, mixed_setups
 from bq_assets.intake.runs import Runs, choose_runs, collect_runs
-from bq_assets.intake.scales import rescale, scale_problems
-from bq_assets.intake.standing import Columns, after_restatements, dated_until, group_ids
+from bq_assets.intake.scales import scale_problems
+from bq_assets.intake.standing import Columns, after_restatements, dated_until, group_ids, newest_of_each
 from bq_assets.metrics.records import Bools, Ints
 from bq_assets.metrics.sheet import Item, ModelRun, Remarks, Sheet
 from bq_assets.settings import BenchmarkSettings, Settings
 from bq_assets.wording import count, listing
 
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """Every fact of one benchmark, coded once, so that many days can be resolved from it."""
-
-    entry: BenchmarkEntry
-    drops: Mapping[int, DropVersion]
-    facts: Columns
-    models: list[str]
-    items: list[str]
-    setups: list[str]
-    texts: dict[str, tuple[Codes, list[str]]]
-    scale_warnings: dict[int, str]
-
-
-def gather(
-    table: pa.Table, entry: BenchmarkEntry, drops: Mapping[int, DropVersion], roster: Roster
-) -> Evidence:
-    written, names = coded(table, "model")
-    model, models = renamed(written, [roster.canonical.get(name) for name in names])
-    texts = {
-        name: renamed(*coded(table, name))
-        for name in ("subject", "question", "answer", "target")
-        if name in table.column_names
-    }
-    drop_id, dated_at = table["drop_id"].to_numpy(), table["dated_at"].cast(pa.int64()).to_numpy()
-    item, items = item_ids(renamed(*coded(table, "item")), texts.get("subject"), model, drop_id, dated_at)
-    setup, setups = renamed(*coded(table, "setup"))
-    scaled = rescale(table["score"].to_numpy(), item >= 0, flags(table, "percent"), drop_id, drops, entry)
-    facts = Columns(
-        row=np.arange(table.num_rows),
-        model=model,
-        item=item,
-        setup=setup,
-        repeat=coded(table, "repeat")[0],
-        limited=flags(table, "limited"),
-        score=scaled.scores,
-        scale=scaled.scales,
-        drop_id=drop_id,
-        dated_at=dated_at,
-        undated=flags(table, "undated"),
-    )
-    return Evidence(entry, drops, facts.where(model >= 0), models, items, setups, texts, scaled.warnings)
+Texts = NDArray[np.object_]
 
 
 def resolve(
@@ -84,10 +39,13 @@ def resolve(
         return None
     runs = collect_runs(facts, len(evidence.items), evidence.drops)
     pins = settings.for_benchmark(evidence.entry.name, *evidence.entry.aliases)
-    allowed = np.array([pins.setup in (None, name) for name in [*evidence.setups, None]])[runs.setup]
     has = ~np.isnan(runs.results)
+    barred, metric_notes = _barred_runs(evidence, runs, pins)
+    allowed = barred == ""
     item_set, pin_warnings = _item_set(evidence, runs, has & allowed[:, None], pins, settings)
     chosen, counted = choose_runs(runs, covers(has, item_set, settings.metrics), allowed)
+    is_early = _early_checkpoints([evidence.models[model] for model in runs.model[chosen]], counted, evidence)
+    chosen, counted = chosen[~is_early], counted[~is_early]
 
     from_items = counted & ~runs.is_reported[chosen]
     item_set &= from_items.any()
@@ -103,18 +61,29 @@ def resolve(
     out_of_scale = bool((in_use & (standing.scale > 1) & (standing.item >= 0)).any())
     scale_problem, rank_problem = scale_problems(scales, out_of_scale)
     feeding = {id_ for run in model_runs for id_ in run.drop_ids}
+    question_warnings: list[str] = []
+    shuffled = None
+    if "question" in evidence.texts:
+        question_warnings, shuffled = mixed_questions(
+            standing.where(in_use), evidence.texts["question"], evidence.items, evidence.drops
+        )
+    notes = _coverage_notes(model_runs, has[chosen], item_set, barred[chosen], runs.limited[chosen])
+    if is_early.any():
+        notes.append(
+            f"Each training run counts at its last step, which leaves out {count(int(is_early.sum()), 'checkpoint')}."
+        )
     remarks = Remarks(
         declared_items=evidence.entry.items,
         scale_problem=scale_problem,
         rank_problem=rank_problem,
-        item_problem=scale_problem if out_of_scale else None,
-        notes=tuple(
-            _coverage_notes(model_runs, has[chosen], item_set, allowed[chosen], runs.limited[chosen])
-        ),
+        item_problem=scale_problem if out_of_scale else shuffled,
+        notes=(*metric_notes, *notes),
         warnings=(
             *(text for id_, text in sorted(evidence.scale_warnings.items()) if id_ in feeding),
             *runs.warnings,
             *pin_warnings,
+            *mixed_setups(model_runs),
+            *question_warnings,
         ),
     )
     labels = _item_labels(evidence, standing)
@@ -131,6 +100,34 @@ def resolve(
         answers=None if answers is None else answers[:, kept_items],
         answer_texts=answer_texts,
     )
+
+
+def _barred_runs(evidence: Evidence, runs: Runs, pins: BenchmarkSettings) -> tuple[Texts, list[str]]:
+    """For each run, why it cannot count, or ""; and a note that names the metric."""
+    barred = np.full(len(runs.model), "", object)
+    if not runs.limited.all():
+        barred[runs.limited & runs.is_reported] = "a limited run"
+    notes = []
+    codes, metrics = evidence.texts.get("metric", (runs.facts.item, []))
+    if metrics and (metric := runs.code_of_each(codes)).max() >= 0:
+        # Scores by different metrics do not compare, so the one that most models have stands.
+        usual = max(range(len(metrics)), key=lambda code: len(np.unique(runs.model[metric == code])))
+        for run in np.flatnonzero((metric >= 0) & (metric != usual)):
+            barred[run] = f"scored by {metrics[metric[run]]}"
+        notes.append(f"Its metric is {metrics[usual]}.")
+    in_setup = np.array([pins.setup in (None, name) for name in [*evidence.setups, None]])[runs.setup]
+    barred[~in_setup] = "not run in the pinned setup"
+    return barred, notes
+
+
+def _early_checkpoints(models: list[str], counted: Bools, evidence: Evidence) -> Bools:
+    """Those that a later, counted step of the same training run stands for."""
+    steps = [evidence.checkpoints.get(model) for model in models]
+    last: dict[str, float] = {}
+    for step, counts in zip(steps, counted, strict=True):
+        if step and counts:
+            last[step[0]] = max(step[1], last.get(step[0], step[1]))
+    return np.array([step is not None and step[1] < last.get(step[0], step[1]) for step in steps], bool)
 
 
 def _item_set(
@@ -155,7 +152,10 @@ def _item_set(
         return np.zeros(has.shape[1], bool), warnings
     # Limited runs have a say only where there is nothing else.
     voting = ~runs.limited if (~runs.limited).any() else runs.limited
-    return choose_item_set(has[voting], runs.model[voting], settings.metrics).copy(), warnings
+    # The checkpoints of one training run have one say between them.
+    voters = [evidence.checkpoints.get(model, (model,))[0] for model in evidence.models]
+    voter = renamed(runs.model.astype(np.int32), voters)[0].astype(np.int64)
+    return choose_item_set(has[voting], voter[voting], settings.metrics).copy(), warnings
 
 
 def _describe_runs(
@@ -180,15 +180,15 @@ def _describe_runs(
 
 
 def _coverage_notes(
-    runs: tuple[ModelRun, ...], has: Bools, item_set: Bools, allowed: Bools, limited: Bools
+    runs: tuple[ModelRun, ...], has: Bools, item_set: Bools, barred: Texts, limited: Bools
 ) -> list[str]:
     size = int(item_set.sum())
     covered = (has & item_set).sum(axis=1)
     notes = []
     left_out = [
         f"{run.model} ({f'{covered[i]:,} of {size:,} items' if size else 'no shared item set'})"
-        if allowed[i]
-        else f"{run.model} (not run in the pinned setup)"
+        if not barred[i]
+        else f"{run.model} ({barred[i]})"
         for i, run in enumerate(runs)
         if not run.counted
     ]
@@ -203,22 +203,12 @@ def _coverage_notes(
     return notes
 
 
-def _newest_of_each(slot: Ints, codes: Codes, dated_at: Ints, size: int) -> Codes:
-    """For each slot, its newest text's code; between equal dates, the last in the alphabet."""
-    known = codes >= 0
-    width = int(codes.max(initial=0)) + 1
-    age = np.unique(dated_at[known], return_inverse=True)[1]
-    best = np.full(size, -1, np.int64)
-    np.maximum.at(best, slot[known], age * width + codes[known])
-    return np.where(best < 0, -1, best % width).astype(np.int32)
-
-
 def _item_labels(evidence: Evidence, facts: Columns) -> dict[str, list[str | None]]:
     labels: dict[str, list[str | None]] = {}
     for name, (codes, texts) in evidence.texts.items():
-        if name != "answer":
+        if name in ("subject", "question", "target"):
             slot = facts.item.astype(np.int64) + 1
-            newest = _newest_of_each(slot, codes[facts.row], facts.dated_at, len(evidence.items) + 1)
+            newest = newest_of_each(slot, codes[facts.row], facts.dated_at, len(evidence.items) + 1)
             labels[name] = [texts[code] if code >= 0 else None for code in newest[1:]]
     return labels
 
@@ -231,5 +221,5 @@ def _answers(
     codes, texts = evidence.texts["answer"]
     width = len(evidence.items) + 1
     slot = row_of_fact * width + facts.item + 1
-    answers, used = renamed(_newest_of_each(slot, codes[facts.row], facts.dated_at, n_runs * width), texts)
+    answers, used = renamed(newest_of_each(slot, codes[facts.row], facts.dated_at, n_runs * width), texts)
     return (answers.reshape(n_runs, width)[:, 1:], tuple(used)) if used else (None, ())

@@ -1,7 +1,8 @@
 """Facts: accepted rows, each with its drop and its date."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,15 @@ from bq_assets.readers.rows import INSTANT, public_columns
 
 Codes = NDArray[np.int32]
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Holding(NamedTuple):
+    """What one drop holds of one benchmark. Names are as written, and None is no subject."""
+
+    drop_id: int
+    benchmark: str
+    models: list[str]
+    subjects: list[str | None]
 
 
 def to_micros(instant: datetime) -> int:
@@ -66,7 +76,19 @@ def flags(facts: pa.Table, name: str) -> Bools:
     return np.asarray(pc.fill_null(facts[name], False).to_numpy(), bool)
 
 
-def by_benchmark(facts: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+def split_drops(accepted: Iterable[tuple[DropVersion, pa.Table]]) -> Iterator[tuple[Holding, pa.Table]]:
+    for drop, facts in accepted:
+        for name, part in _by_benchmark(facts):
+            subjects = pc.unique(part["subject"]).to_pylist() if "subject" in part.column_names else [None]
+            yield Holding(drop.id, name, distinct(part["model"]), subjects), part
+
+
+def of_subject(facts: pa.Table, subject: str | None) -> pa.Table:
+    codes, names = coded(facts, "subject")
+    return facts.filter(np.array([name == subject for name in [*names, None]])[codes])
+
+
+def _by_benchmark(facts: pa.Table) -> Iterator[tuple[str, pa.Table]]:
     codes, names = coded(facts, "benchmark")
     starts = np.flatnonzero(np.diff(codes, prepend=-1))
     if len(starts) > len(names):

@@ -27,12 +27,19 @@ class DropVersion:
     outcome: str | None = None
     # Every score in the file lies within 0 to 1.
     all_fractions: bool = False
+    # For a log of several files: the patterns that find the others, and their digests.
+    companions: tuple[str, ...] = ()
+    companion_digests: tuple[str, ...] = ()
     path_date: datetime | None = None
     duplicate_of: int | None = None
     is_present: bool = True
     # Its rows count from the first of these revisions of the ledger, up to the second.
     added_in: int | None = None
     removed_in: int | None = None
+
+    def has_bytes(self, digest: str, companion_digests: tuple[str, ...]) -> bool:
+        """A companion that is gone is no change: deleting a file removes nothing."""
+        return digest == self.digest and set(companion_digests) <= set(self.companion_digests)
 
     def counts_in(self, revision: int) -> bool:
         return self.added_in is not None and self.added_in <= revision < (self.removed_in or revision + 1)
@@ -75,6 +82,11 @@ class Ledger:
 
     def latest(self) -> dict[str, DropVersion]:
         return {path: self.versions[ids[-1]] for path, ids in self._ids_by_path.items()}
+
+    def is_orphan(self, version: DropVersion) -> bool:
+        """Whether it is a copy whose original has changed, and so the only file with those results."""
+        original = self.versions.get(version.duplicate_of or 0)
+        return version.status == "duplicate" and original is not None and original.status != "loaded"
 
     def rejected(self) -> list[DropVersion]:
         """Files that are in the folder now, and rejected as they stand."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bq_assets.intake.facts import Codes
 from bq_assets.intake.ledger import DropVersion
-from bq_assets.intake.standing import Columns, cell_means, group_ids, largest, latest
+from bq_assets.intake.standing import Columns, cell_means, group_ids, largest, latest, newest_of_each
 from bq_assets.metrics.records import Bools, Floats, Ints
 
 
@@ -26,6 +27,11 @@ class Runs:
     facts: Columns
     run_of_fact: Ints
     warnings: list[str]
+
+    def code_of_each(self, codes: Codes) -> Codes:
+        """For each run, the code that its newest facts have in a text column, or -1."""
+        facts = self.facts
+        return newest_of_each(self.run_of_fact, codes[facts.row], facts.dated_at, len(self.model))
 
 
 def collect_runs(facts: Columns, n_items: int, drops: Mapping[int, DropVersion]) -> Runs:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bq_assets.settings import Folder
+
 
 @dataclass(frozen=True, slots=True)
 class Found:
@@ -14,6 +16,9 @@ class Found:
     location: str
     # Changes whenever the bytes may have.
     stamp: str
+    # The section of the settings that covers it, and its path from there.
+    folder: Folder | None = None
+    within: str = ""
 
 
 def stamp_of(location: str | Path) -> str:

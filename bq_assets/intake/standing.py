@@ -113,3 +113,13 @@ def cell_means(cell: Ints, scores: Floats, size: int) -> tuple[Floats, Ints]:
         cell, scores = cell[order], scores[order]
     sums = np.bincount(cell, scores, size)
     return np.divide(sums, counts, out=np.full(size, np.nan), where=counts > 0), counts
+
+
+def newest_of_each(slot: Ints, codes: Codes, dated_at: Ints, size: int) -> Codes:
+    """For each slot, its newest text's code; between equal dates, the last in the alphabet."""
+    known = codes >= 0
+    width = int(codes.max(initial=0)) + 1
+    age = np.unique(dated_at[known], return_inverse=True)[1]
+    best = np.full(size, -1, np.int64)
+    np.maximum.at(best, slot[known], age * width + codes[known])
+    return np.where(best < 0, -1, best % width).astype(np.int32)

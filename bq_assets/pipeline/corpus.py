@@ -8,7 +8,9 @@ from functools import partial
 import pyarrow as pa
 
 from bq_assets.errors import did_you_mean
-from bq_assets.intake.current import Evidence, gather, resolve
+from bq_assets.intake.current import resolve
+from bq_assets.intake.evidence import Evidence, gather
+from bq_assets.intake.facts import Holding, of_subject
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.roster import build_roster
 from bq_assets.keys import content_key
@@ -28,7 +30,7 @@ class Corpus:
         self,
         config: Config,
         drops: Mapping[int, DropVersion],
-        holdings: Iterable[tuple[int, str, list[str]]],
+        holdings: Iterable[Holding],
         facts_of: Callable[[Sequence[str], Sequence[int]], pa.Table],
     ) -> None:
         self.config = config
@@ -37,9 +39,21 @@ class Corpus:
         self._written_names: dict[str, set[str]] = defaultdict(set)
         self._drop_ids: dict[str, set[int]] = defaultdict(set)
         self._written_models: dict[str, set[str]] = defaultdict(set)
-        for drop_id, written, models in holdings:
-            if drop_id in drops:
-                name = config.catalog.benchmark(written).name
+        # For the parts of a split benchmark, the subject of each.
+        self._subjects: dict[str, str | None] = {}
+        self._whole_names: set[str] = set()
+        for drop_id, written, models, subjects in holdings:
+            if drop_id not in drops:
+                continue
+            entry = config.benchmark(written)
+            self._whole_names.add(entry.name)
+            parts: dict[str, str | None] = {}
+            if config.pins(entry).split_by_subject:
+                parts = {
+                    f"{entry.name}/{subject}" if subject else entry.name: subject for subject in subjects
+                }
+                self._subjects |= parts
+            for name in parts or [entry.name]:
                 self._written_names[name].add(written)
                 self._drop_ids[name].add(drop_id)
                 self._written_models[name].update(models)
@@ -48,9 +62,10 @@ class Corpus:
 
     def evidence(self, name: str) -> Evidence:
         ids = sorted(self._drop_ids[name])
+        facts = self._facts_of(sorted(self._written_names[name]), ids)
         return gather(
-            self._facts_of(sorted(self._written_names[name]), ids),
-            self.config.catalog.benchmark(name),
+            of_subject(facts, self._subjects[name]) if name in self._subjects else facts,
+            self.config.benchmark(name),
             {id_: self.drops[id_] for id_ in ids},
             self.roster,
         )
@@ -62,19 +77,20 @@ class Corpus:
         return [
             f"The settings have a section for {name!r}, which has no results. {did_you_mean(name, self.benchmarks)}"
             for name in self.config.settings.benchmark
-            if self.config.catalog.benchmark(name).name not in self.benchmarks
+            if self.config.benchmark(name).name not in {*self.benchmarks, *self._whole_names}
         ]
 
     def key(self, name: str) -> str:
         """Changes whenever the benchmark's sheet may."""
-        entry = self.config.catalog.benchmark(name)
+        entry = self.config.benchmark(name)
+        canonical = {model: self.roster.canonical.get(model) for model in self._written_models[name]}
         return content_key(
             __version__,
             sorted(self._drop_ids[name]),
             sorted(self._written_names[name]),
-            {model: self.roster.canonical.get(model) for model in self._written_models[name]},
+            {model: (own, self.roster.checkpoints.get(own or "")) for model, own in canonical.items()},
             entry,
-            self.config.settings.for_benchmark(name, *entry.aliases),
+            self.config.pins(entry),
             self.config.settings.metrics,
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bq_assets.intake.admission import Admission
 from bq_assets.intake.expectations import check_with_great_expectations
-from bq_assets.intake.scanning import scan
+from bq_assets.intake.folders import missing_folders
 from bq_assets.keys import content_key
 from bq_assets.metrics.sheet import Sheet
 from bq_assets.pipeline.corpus import stored_corpus
@@ -23,7 +23,8 @@ def load_drops(session: Session) -> StepResult:
     ledger = read_ledger(db)
     known = {(version.id, version.reason) for version in ledger.rejected()}
     first_new_revision = ledger.revision + 1
-    files = scan(session.project.drops_dir)
+    files = session.project.find_drops()
+    session.warnings += missing_folders(session.project.root, config.settings)
     admission = Admission(ledger, config.settings, config.catalog, check_with_great_expectations, session.now)
     for accepted in admission.admit_files(files):
         add_facts(db, ledger, accepted)

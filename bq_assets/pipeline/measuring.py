@@ -74,7 +74,7 @@ def refresh_cad(session: Session) -> StepResult:
 def refresh_cbrc(session: Session) -> StepResult:
     settings = session.config.settings.metrics
     score_keys = products.read_keys(session.db, "scores")
-    groups = peer_groups(score_keys, session.config.catalog)
+    groups = peer_groups(score_keys, session.config)
     keys: dict[str, str] = {}
     for peers in groups:
         keys |= dict.fromkeys(peers, content_key({name: score_keys[name] for name in peers}, settings))

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from bq_assets.intake.catalog import Catalog
 from bq_assets.metrics.bqs import measure_bqs
 from bq_assets.metrics.cad import measure_cad
 from bq_assets.metrics.cbrc import measure_cbrc
@@ -61,17 +60,17 @@ def measure(sheet: Sheet, members: Mapping[str, Member], settings: MetricSetting
     )
 
 
-def peer_groups(names: Iterable[str], catalog: Catalog) -> list[list[str]]:
+def peer_groups(names: Iterable[str], config: Config) -> list[list[str]]:
     groups: dict[str | None, list[str]] = defaultdict(list)
     for name in names:
-        groups[catalog.benchmark(name).domain].append(name)
+        groups[config.benchmark(name).domain].append(name)
     return list(groups.values())
 
 
 def quality_rows(measured: Mapping[str, Measured], config: Config) -> list[Row]:
     settings = config.settings.metrics
     rows = []
-    for peers in peer_groups(measured, config.catalog):
+    for peers in peer_groups(measured, config):
         for name, cbrc in measure_cbrc([measured[name].sample for name in peers], settings).items():
             own = measured[name]
             estimates = {
@@ -85,7 +84,7 @@ def quality_rows(measured: Mapping[str, Measured], config: Config) -> list[Row]:
 
 
 def thresholds_of(name: str, config: Config) -> Thresholds:
-    entry, general = config.catalog.benchmark(name), config.settings.thresholds
+    entry, general = config.benchmark(name), config.settings.thresholds
     own = {"ds": entry.min_ds, "cad": entry.min_cad}
     return general.model_copy(update={metric: value for metric, value in own.items() if value is not None})
 
@@ -100,7 +99,7 @@ def quality_row(name: str, outlined: Row, estimates: Mapping[str, Estimate], con
     notes += [note for metric in METRICS for note in estimates[metric].notes]
     row = outlined | {
         "benchmark": name,
-        "domain": config.catalog.benchmark(name).domain,
+        "domain": config.benchmark(name).domain,
         "status": status_of(estimates["ds"].value, estimates["cad"].value, thresholds),
         "notes": "\n".join(map(printable, [*notes, *outlined["notes"]])) or None,
         "finding": _finding(estimates, thresholds, config.settings.metrics.low_cbrc),

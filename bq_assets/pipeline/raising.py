@@ -36,7 +36,7 @@ def raise_alerts(session: Session) -> StepResult:
     notices = notices_for(changes, session.run_id, session.now)
     digest_id = notices[0].digest_id if notices else content_key(session.run_id)[:12]
     for name, text in db.recall("untold", []):
-        domain = session.config.catalog.benchmark(name).domain
+        domain = session.config.benchmark(name).domain
         notices.append(
             Notice(
                 content_key(digest_id, name, text),

@@ -9,14 +9,16 @@ from pathlib import Path
 import pyarrow as pa
 
 from bq_assets.errors import InputError
-from bq_assets.intake.admission import Admission, Examined
-from bq_assets.intake.facts import by_benchmark, distinct, joined
-from bq_assets.intake.ledger import DropVersion, Ledger
+from bq_assets.intake.admission import Accepted, Admission
+from bq_assets.intake.examining import Examined
+from bq_assets.intake.facts import joined, split_drops
+from bq_assets.intake.folders import find_drops, with_folders
+from bq_assets.intake.ledger import Ledger
 from bq_assets.intake.rules import check_directly
 from bq_assets.intake.scanning import Found, scan, stamp_of
 from bq_assets.pipeline.corpus import Corpus
 from bq_assets.pipeline.quality import Row, measure, quality_rows
-from bq_assets.project import Config
+from bq_assets.project import SETTINGS_FILE, Config
 from bq_assets.readers.rows import Reading
 
 Progress = Callable[[str], None]
@@ -29,11 +31,18 @@ class Scored:
     warnings: list[str]
 
 
+def is_data_directory(path: Path) -> bool:
+    return (path / "drops").is_dir() or (path / SETTINGS_FILE).is_file()
+
+
 def data_directory_among(paths: Sequence[Path]) -> Path | None:
-    return paths[0] if len(paths) == 1 and (paths[0] / "drops").is_dir() else None
+    return paths[0] if len(paths) == 1 and is_data_directory(paths[0]) else None
 
 
-def find_files(paths: Sequence[Path]) -> list[Found]:
+def find_files(paths: Sequence[Path], config: Config, root: Path | None) -> list[Found]:
+    """The files at these paths. `root` is the data directory that the config's folders are relative to."""
+    if root and data_directory_among(paths) == root:
+        return find_drops(root.absolute(), config.settings)
     found: dict[Path, Found] = {}
     for path in paths:
         if not path.exists():
@@ -48,55 +57,46 @@ def find_files(paths: Sequence[Path]) -> list[Found]:
     files = list(found.values())
     if len({file.path for file in files}) < len(files):
         # Two drops/ folders can hold one name, and neither file restates the other.
-        return [Found(Path(file.location).as_posix(), file.location, file.stamp) for file in files]
-    return files
+        files = [Found(Path(file.location).as_posix(), file.location, file.stamp) for file in files]
+    return with_folders(files, root.absolute(), config.settings) if root else files
 
 
-def score_files(paths: Sequence[Path], config: Config, progress: Progress = lambda text: None) -> Scored:
-    admission = _admission(config, progress)
-    return _score(admission, admission.admit_files(find_files(paths)), config, progress)
+def score_files(files: Sequence[Found], config: Config, progress: Progress = lambda text: None) -> Scored:
+    admission = fresh_admission(config, progress)
+    return _score(admission, admission.admit_files(files), config, progress)
 
 
 def score_reading(name: str, reading: Reading, config: Config) -> Scored:
-    admission = _admission(config, lambda text: None)
+    admission = fresh_admission(config, lambda text: None)
     return _score(
-        admission,
-        [admission.admit([Examined(Found(name, name, ""), "", reading)])],
-        config,
-        lambda text: None,
+        admission, [admission.admit([Examined(Found(name, name, ""), reading)])], config, lambda text: None
     )
 
 
-def _admission(config: Config, progress: Progress) -> Admission:
+def fresh_admission(config: Config, progress: Progress) -> Admission:
     return Admission(
         Ledger(),
         config.settings,
         config.catalog,
         check_directly,
         datetime.now(UTC),
-        lambda path: progress(f"Reading {path}"),
+        on_file=lambda path: progress(f"Reading {path}"),
+        follows_parts=True,
     )
 
 
-def _score(
-    admission: Admission,
-    batches: Iterable[list[tuple[DropVersion, pa.Table]]],
-    config: Config,
-    progress: Progress,
-) -> Scored:
+def _score(admission: Admission, batches: Iterable[Accepted], config: Config, progress: Progress) -> Scored:
     parts: dict[str, list[pa.Table]] = defaultdict(list)
     holdings = []
     for batch in batches:
-        for version, facts in batch:
-            for name, part in by_benchmark(facts):
-                parts[name].append(part)
-                holdings.append((version.id, name, distinct(part["model"])))
-    corpus = Corpus(
-        config,
-        admission.ledger.counting(),
-        holdings,
-        lambda names, _: joined([p for n in names for p in parts.pop(n)]),
-    )
+        for holding, facts in split_drops(batch):
+            parts[holding.benchmark].append(facts)
+            holdings.append(holding)
+
+    def facts_of(names: Sequence[str], drop_ids: Sequence[int]) -> pa.Table:
+        return joined([part for name in names for part in parts[name]])
+
+    corpus = Corpus(config, admission.ledger.counting(), holdings, facts_of)
     measured, warnings = {}, [*admission.warnings, *corpus.unused_settings()]
     for name in corpus.benchmarks:
         progress(f"Measuring {name}")

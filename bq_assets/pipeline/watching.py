@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from bq_assets.intake.scanning import Found, scan
+from bq_assets.intake.scanning import Found
 from bq_assets.keys import content_key
 from bq_assets.pipeline.raising import pending_changes
 from bq_assets.project import Project
@@ -27,7 +27,7 @@ def folder_state(project: Project) -> FolderState:
     if (project.warehouse_dir / FILE_NAME).exists():
         with open_warehouse(project.warehouse_dir) as db:
             revision, loaded = read_revision(db), db.recall("folder")
-    current = fingerprint(project, scan(project.drops_dir), revision)
+    current = fingerprint(project, project.find_drops(), revision)
     return FolderState(current, current == loaded)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from bq_assets.intake.facts import by_benchmark, joined
+from bq_assets.intake.facts import Holding, joined, split_drops
 from bq_assets.intake.ledger import DropVersion, Ledger
 from bq_assets.warehouse.database import Database
 
@@ -15,6 +15,7 @@ def read_ledger(db: Database) -> Ledger:
     rows = db.rows("SELECT * FROM internal.drop_versions ORDER BY id")
     for row in rows:
         row["problems"] = tuple(map(tuple, row["problems"]))
+        row |= {name: tuple(row[name]) for name in ("companions", "companion_digests")}
     return Ledger(DropVersion(**row) for row in rows)
 
 
@@ -28,10 +29,9 @@ def add_facts(db: Database, ledger: Ledger, accepted: Sequence[tuple[DropVersion
     if not accepted:
         return
     # Grouped by benchmark, so that reading one back skips the blocks of the others.
-    facts = joined([part for _, part in by_benchmark(joined([facts for _, facts in accepted]))])
-    db.insert("internal.facts", facts)
-    pair = ["drop_id", "benchmark", "model"]
-    db.insert("internal.holdings", facts.select(pair).unify_dictionaries().group_by(pair).aggregate([]))
+    parts = sorted(split_drops(accepted), key=lambda part: part[0].benchmark)
+    db.insert("internal.facts", joined([facts for _, facts in parts]))
+    db.insert("internal.holdings", [holding._asdict() for holding, _ in parts])
     for version, _ in accepted:
         earlier = [
             v.id
@@ -70,10 +70,8 @@ def _keep_dates_of_unchanged_rows(db: Database, drop_id: int, earlier: list[int]
     )
 
 
-def read_holdings(db: Database) -> list[tuple[int, str, list[str]]]:
-    """For each drop and benchmark, its models. Names are as written."""
-    rows = db.rows("SELECT drop_id, benchmark, list(model) AS models FROM internal.holdings GROUP BY ALL")
-    return [(row["drop_id"], row["benchmark"], row["models"]) for row in rows]
+def read_holdings(db: Database) -> list[Holding]:
+    return [Holding(**row) for row in db.rows("SELECT * FROM internal.holdings")]
 
 
 def read_facts(db: Database, benchmarks: Sequence[str], drop_ids: Sequence[int]) -> pa.Table:

@@ -1,0 +1,76 @@
+"""All the facts of one benchmark, named, scaled and coded as arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from bq_assets.intake.catalog import BenchmarkEntry
+from bq_assets.intake.facts import Codes, coded, flags, renamed
+from bq_assets.intake.item_ids import item_ids
+from bq_assets.intake.ledger import DropVersion
+from bq_assets.intake.roster import Roster
+from bq_assets.intake.scales import rescale
+from bq_assets.intake.standing import Columns
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Every fact of one benchmark, coded once, so that many days can be resolved from it."""
+
+    entry: BenchmarkEntry
+    drops: Mapping[int, DropVersion]
+    facts: Columns
+    models: list[str]
+    items: list[str]
+    setups: list[str]
+    texts: dict[str, tuple[Codes, list[str]]]
+    scale_warnings: dict[int, str]
+    checkpoints: Mapping[str, tuple[str, float]]
+
+
+def gather(
+    table: pa.Table, entry: BenchmarkEntry, drops: Mapping[int, DropVersion], roster: Roster
+) -> Evidence:
+    written, names = coded(table, "model")
+    model, models = renamed(written, [roster.canonical.get(name) for name in names])
+    texts = {
+        name: renamed(*coded(table, name))
+        for name in ("subject", "question", "answer", "target", "metric")
+        if name in table.column_names
+    }
+    drop_id, dated_at = table["drop_id"].to_numpy(), table["dated_at"].cast(pa.int64()).to_numpy()
+    item, items = item_ids(renamed(*coded(table, "item")), texts.get("subject"), model, drop_id, dated_at)
+    setup, setups = renamed(*coded(table, "setup"))
+    scaled = rescale(table["score"].to_numpy(), item >= 0, flags(table, "percent"), drop_id, drops, entry)
+    repeat, repeats = coded(table, "repeat")
+    if "subject" in texts:
+        # A leaderboard's scores for subjects are averaged, like repeats, and never replace one another.
+        repeat = np.where(item < 0, repeat + (len(repeats) + 1) * (texts["subject"][0] + 1), repeat).astype(
+            np.int32
+        )
+    facts = Columns(
+        row=np.arange(table.num_rows),
+        model=model,
+        item=item,
+        setup=setup,
+        repeat=repeat,
+        limited=flags(table, "limited"),
+        score=scaled.scores,
+        scale=scaled.scales,
+        drop_id=drop_id,
+        dated_at=dated_at,
+        undated=flags(table, "undated"),
+    )
+    return Evidence(
+        entry,
+        drops,
+        facts.where(model >= 0),
+        models,
+        items,
+        setups,
+        texts,
+        scaled.warnings,
+        roster.checkpoints,
+    )

@@ -1,0 +1,106 @@
+"""The [[folder]] sections: which files there are, and how each is to be read."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from bq_assets.intake.catalog import Catalog
+from bq_assets.intake.scanning import Found, scan
+from bq_assets.readers.options import ReadOptions
+from bq_assets.settings import Folder, Settings
+
+EXTENSIONS = r"(?:\.(?i:csv|tsv|txt|jsonl?|ndjson|parquet|xlsx|eval|gz|zst|zip))*"
+
+
+def place_of(folder: Folder, root: Path) -> Path:
+    place = root / Path(folder.path).expanduser()
+    if not place.exists() and (root / "drops" / folder.path).exists():
+        place = root / "drops" / folder.path
+    return Path(os.path.normpath(place))
+
+
+def missing_folders(root: Path, settings: Settings) -> list[str]:
+    return [
+        f"The folder {folder.path!r} of the settings is not at {place}. Correct its path, or mount it."
+        for folder in settings.folder
+        if not (place := place_of(folder, root)).is_dir()
+    ]
+
+
+def find_drops(root: Path, settings: Settings) -> list[Found]:
+    """The files in drops/, and in the folders that are read in place."""
+    root = Path(os.path.normpath(root))
+    drops = root / "drops"
+    files = scan(drops)
+    scanned = [drops]
+    for place, folder in sorted(((place_of(f, root), f) for f in settings.folder), key=lambda pair: pair[0]):
+        if not any(map(place.is_relative_to, scanned)):
+            scanned.append(place)
+            # A relative path stays one, so that the two folders can be moved together.
+            is_absolute = Path(folder.path).expanduser().is_absolute()
+            name = Path(place if is_absolute else os.path.relpath(place, drops)).as_posix()
+            ours = f"{root}{os.sep}" if root.is_relative_to(place) else None
+            files += [
+                file for file in scan(place, f"{name}/") if not (ours and file.location.startswith(ours))
+            ]
+    return with_folders(files, root, settings)
+
+
+def with_folders(files: Iterable[Found], root: Path, settings: Settings) -> list[Found]:
+    """Each file with the innermost section that covers it, less the files that any section excludes."""
+    places = sorted(
+        ((f"{place_of(f, root)}{os.sep}", f) for f in settings.folder), key=lambda pair: len(pair[0])
+    )
+    kept = []
+    for file in files:
+        location = os.path.abspath(file.location) if places else ""  # noqa: PTH100 - links must not be resolved
+        for place, folder in places:
+            if location.startswith(place):
+                file = replace(file, folder=folder, within=location.removeprefix(place).replace(os.sep, "/"))
+                if _is_excluded(file.within, folder.exclude):
+                    break
+        else:
+            kept.append(file)
+    return kept
+
+
+def _is_excluded(path: str, patterns: Sequence[str]) -> bool:
+    """A pattern may match the path, a folder on it, or one name in it."""
+    parts = PurePosixPath(path).parts
+    spellings = [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))]
+    bare = [pattern.removeprefix("**/").removesuffix("/**").strip("/") for pattern in patterns]
+    return any(fnmatchcase(spelling, pattern) for spelling in spellings for pattern in (*patterns, *bare))
+
+
+def read_options(file: Found, settings: Settings, catalog: Catalog) -> ReadOptions | None:
+    """None where the folder takes names from the path, and this path has none."""
+    metrics = {
+        spelling: own.metric
+        for name, own in settings.benchmark.items()
+        if own.metric
+        for spelling in (catalog.benchmark(name).name, *catalog.benchmark(name).aliases)
+    }
+    folder = file.folder
+    if folder is None:
+        return ReadOptions(settings.columns, metrics=metrics)
+    given = folder.model_dump(include={"model", "benchmark"}, exclude_none=True)
+    if folder.from_path:
+        if not (match := re.fullmatch(_expression(folder.from_path), file.within)):
+            return None
+        given |= match.groupdict()
+    columns = settings.columns.model_copy(update=folder.columns.model_dump(exclude_none=True))
+    return ReadOptions(columns, given, folder.dates, folder.decimal, folder.wide, metrics)
+
+
+def _expression(pattern: str) -> str:
+    wildcards = {"**/": "(?:.*/)?", "*": "[^/]*"}
+    pieces = re.split(r"(\{\w+\}|\*\*/|\*)", pattern)
+    body = "".join(
+        wildcards.get(piece, f"(?P<{piece[1:-1]}>[^/]+?)") if index % 2 else re.escape(piece)
+        for index, piece in enumerate(pieces)
+    )
+    # A pattern may stop at a folder, or before the file's extension.
+    return f"{body}(?:/.*|{EXTENSIONS})"
