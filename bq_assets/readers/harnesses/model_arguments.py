@@ -1,0 +1,44 @@
+"""A model's name from the arguments that lm-eval or lighteval loaded it with. No other argument is kept."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+# A comma inside braces or brackets belongs to the value.
+PAIR = re.compile(r"([\w.-]+)=((?:\{.*?\}+|\[.*?\]|[^,])*)")
+UNSET = {"", "none", "null", "false"}
+
+
+def parse_arguments(arguments: object) -> dict[str, Any]:
+    if isinstance(arguments, Mapping):
+        return dict(arguments)
+    return {key: value.strip().strip("'\"") for key, value in PAIR.findall(str(arguments or ""))}
+
+
+def first_set(arguments: Mapping[str, Any], *keys: str) -> str | None:
+    values = (str(arguments.get(key)) for key in keys)
+    return next((value for value in values if value.lower() not in UNSET), None)
+
+
+def model_label(name: str, arguments: Mapping[str, Any]) -> str:
+    """The name, with whatever makes these weights or this way of running them another model."""
+    if subfolder := first_set(arguments, "subfolder"):
+        name += f"/{subfolder}"
+    if (revision := first_set(arguments, "revision")) and revision != "main":
+        name += f"@{revision}"
+    if adapter := first_set(arguments, "peft", "delta", "lora_local_path", "lora_path"):
+        name += f"+{adapter}"
+    if quantisation := _quantisation(arguments):
+        name += f" ({quantisation})"
+    if effort := first_set(arguments, "reasoning_effort"):
+        name += f" (effort {effort})"
+    if first_set(arguments, "enable_thinking"):
+        name += " (thinking)"
+    return name
+
+
+def _quantisation(arguments: Mapping[str, Any]) -> str | None:
+    for bits in (4, 8):
+        if first_set(arguments, f"load_in_{bits}bit") or first_set(arguments, "dtype") == f"{bits}bit":
+            return f"int{bits}"
+    return first_set(arguments, "quantization", "gguf_file")
