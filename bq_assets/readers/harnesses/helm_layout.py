@@ -1,0 +1,66 @@
+"""Which files in HELM's output folder are not the drop of a run."""
+
+import re
+from pathlib import Path
+
+from bq_assets.readers.harnesses.candidate import Candidate
+from bq_assets.readers.rows import READABLE, Problem, Reading
+
+RUN_SPEC = "run_spec.json"
+STATS = "stats.json"
+PER_INSTANCE = "per_instance_stats.json"
+STATE = "scenario_state.json"
+# For each result file, a key that it shows at once.
+RESULT_FILES = {STATS: b'"sum_squared"', PER_INSTANCE: b'"train_trial_index"', STATE: b'"adapter_spec"'}
+RUN_SIDE_FILES = ("scenario.json", "instances.json", "display_predictions.json", "display_requests.json")
+# Paths below the output folder.
+OUTPUT_SIDE_FILES = re.compile(
+    r"(scenarios|scenario_instances)/.+"
+    r"|(runs|releases)/[^/]+/((groups|eval_cache)/.+"
+    r"|(schema|summary|costs|runs|run_specs|runs_to_run_suites|groups|groups_metadata)\.json)"
+)
+
+
+def is_run_spec(candidate: Candidate) -> bool:
+    head = candidate.head
+    return (
+        candidate.suffix == ".json"
+        and head.lstrip().startswith(b"{")
+        and b'"scenario_spec"' in head
+        and b'"class_name"' in head
+        and b'"run_spec"' not in head
+    )
+
+
+def beside(path: Path, name: str) -> Candidate | None:
+    paths = (path.with_name(name + ending) for ending in ("", ".gz", ".zst"))
+    return next((Candidate(other) for other in paths if other.is_file()), None)
+
+
+def side_file(candidate: Candidate) -> Reading | None:
+    path = candidate.path
+    if candidate.name in RESULT_FILES or candidate.name in RUN_SIDE_FILES:
+        others = map(Candidate, sorted(path.parent.glob("*.json")))
+        spec = beside(path, RUN_SPEC) or next(filter(is_run_spec, others), None)
+        if spec and candidate.name in RESULT_FILES:
+            return Reading(
+                ignored=f"it is read with {spec.path.name}", part_of=spec.path, companions=(RUN_SPEC,)
+            )
+        if spec:
+            return Reading(ignored="it describes a HELM run, and holds no scores of its own")
+        if candidate.name in RESULT_FILES and RESULT_FILES[candidate.name] in candidate.head:
+            what = f"it is part of a HELM run, but {RUN_SPEC}, which names the model and the task, is not beside it"
+            return Reading(
+                problems=(Problem(READABLE, what, "Copy the run's whole folder."),), companions=(RUN_SPEC,)
+            )
+    path = path.absolute()
+    if path.suffix == ".sqlite" and path.parent.parts[-2:] == ("prod_env", "cache"):
+        return Reading(ignored="it is HELM's cache of requests")
+    for folder in path.parents:
+        if OUTPUT_SIDE_FILES.fullmatch(path.relative_to(folder).as_posix()) and any(
+            folder.glob(f"runs/*/*/{RUN_SPEC}*")
+        ):
+            return Reading(
+                ignored="it is HELM's summary, cache or copy of a data set; the runs are read themselves"
+            )
+    return None
