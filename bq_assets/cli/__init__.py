@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bq_assets.cli import alerts, drops, history, init, query, run, score, up
+from bq_assets.cli import alerts, drops, history, init, models, query, run, score, up
 from bq_assets.cli.exits import Exit
 from bq_assets.errors import InputError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 for command in (init.init, run.run, up.up, score.score, query.query, history.history):
     app.command()(command)
+app.command()(models.models)
 app.add_typer(drops.app, name="drops")
 app.add_typer(alerts.app, name="alerts")
 

@@ -1,17 +1,27 @@
 """models.csv and benchmarks.csv: what the user declares about each."""
 
-import csv
-import io
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from datetime import date
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from bq_assets.errors import InputError
+from bq_assets.intake.catalog_cells import is_blank, read_day, read_number, read_text
+from bq_assets.readers.cells import Refusal
+from bq_assets.readers.grid import read_lines
 
 
 class Entry(BaseModel):
@@ -28,14 +38,24 @@ class Entry(BaseModel):
 
     @field_validator("released", mode="before")
     @classmethod
-    def _iso_date(cls, cell: Any) -> Any:
-        if not isinstance(cell, str):
-            return cell
-        try:
-            # A bare year or month stands for its first day.
-            return date.fromisoformat(cell[:10] + {4: "-01-01", 7: "-01"}.get(len(cell), ""))
-        except ValueError:
-            raise ValueError("write the date as 2025-03-31") from None
+    def _day(cls, cell: Any) -> Any:
+        return read_day(cell) if isinstance(cell, str) else cell
+
+    @field_validator(
+        "params_b",
+        "rank",
+        "min",
+        "max",
+        "items",
+        "chance",
+        "min_ds",
+        "min_cad",
+        mode="before",
+        check_fields=False,
+    )
+    @classmethod
+    def _number(cls, cell: Any, info: ValidationInfo) -> Any:
+        return read_number(cell, info.field_name or "") if isinstance(cell, str) else cell
 
 
 class ModelEntry(Entry):
@@ -88,30 +108,43 @@ EntryT = TypeVar("EntryT", bound=Entry)
 
 def read_catalog(models: Path | None, benchmarks: Path | None) -> Catalog:
     return Catalog(
-        models=parse_entries(ModelEntry, str(models), _lines(models)) if models else (),
-        benchmarks=parse_entries(BenchmarkEntry, str(benchmarks), _lines(benchmarks)) if benchmarks else (),
+        models=parse_entries(ModelEntry, str(models), numbered_lines(models)) if models else (),
+        benchmarks=parse_entries(BenchmarkEntry, str(benchmarks), numbered_lines(benchmarks))
+        if benchmarks
+        else (),
     )
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
+def numbered_lines(path: Path) -> list[tuple[int, list[str]]]:
     try:
-        reader = csv.reader(io.StringIO(path.read_text(encoding="utf-8-sig"), newline=""))
-        for cells in reader:
-            yield reader.line_num, cells
+        return list(read_lines(path))
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path} cannot be read ({error}). Save it as CSV in UTF-8.") from None
+    except Refusal as refusal:
+        raise InputError("\n".join(problem.describe(str(path)) for problem in refusal.problems)) from None
+
+
+def column_name(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", cell.casefold()))
+
+
+def header_position(lines: Sequence[tuple[int, list[str]]], key: str) -> int:
+    """Titles may stand above the header. Failing one with the key, it is the first line that has text."""
+    filled = [index for index, (_, cells) in enumerate(lines) if any(cell.strip() for cell in cells)]
+    headers = [index for index in filled[:10] if key in map(column_name, lines[index][1])]
+    return next(iter(headers or filled), len(lines))
 
 
 def parse_entries(
-    kind: type[EntryT], source: str, lines: Iterator[tuple[int, list[str]]]
+    kind: type[EntryT], source: str, lines: Iterable[tuple[int, list[str]]]
 ) -> tuple[EntryT, ...]:
     """Entries from numbered lines of cells, the header first."""
     key = "model" if kind is ModelEntry else "benchmark"
-    filled = ((number, cells) for number, cells in lines if any(cell.strip() for cell in cells))
+    lines = list(lines)
+    below = lines[header_position(lines, key) :]
+    filled = ((number, cells) for number, cells in below if any(cell.strip() for cell in cells))
     number, header = next(filled, (1, [key]))
-    header = [cell.strip().lower() for cell in header]
+    header = [column_name(cell) for cell in header]
     _check_header(header, key, kind, f"{source}, line {number}")
     entries: list[EntryT] = []
     claimed: dict[str, tuple[int, EntryT]] = {}
@@ -119,7 +152,13 @@ def parse_entries(
         place = f"{source}, line {number}"
         if any(cell.strip() for cell in cells[len(header) :]):
             raise InputError(f"{place}: more cells than the header has. Quote a name that holds a comma.")
-        given = {column: cell.strip() for column, cell in zip(header, cells, strict=False) if cell.strip()}
+        if [column_name(cell) for cell in cells] == header:
+            continue
+        given = {
+            column: read_text(cell)
+            for column, cell in zip(header, cells, strict=False)
+            if cell.strip() and (column == key or not is_blank(cell))
+        }
         if key not in given:
             raise InputError(f"{place}, column {key!r}: the name is empty. Fill it in, or remove the line.")
         try:
@@ -142,5 +181,7 @@ def _check_header(header: Sequence[str], key: str, kind: type[Entry], place: str
     # Users may keep columns of their own, but a near miss of ours would be ignored in silence.
     absent = [column for column in kind.model_fields if column != "name" and column not in header]
     for column in header:
+        if header.count(column) > 1 and column in (key, *kind.model_fields) and column != "name":
+            raise InputError(f"{place}: there are two {column!r} columns. Keep one of the two.")
         if column not in kind.model_fields and (near := get_close_matches(column, absent, 1, 0.8)):
             raise InputError(f"{place}: unknown column {column!r}. Did you mean {near[0]!r}?")

@@ -1,0 +1,1 @@
+"""What a name says about a model or a benchmark."""

@@ -1,0 +1,71 @@
+from bq_assets.intake.naming.suggestions import similar_benchmarks, usual_domain
+from bq_assets.intake.roster import build_roster
+from bq_assets.pipeline.naming import list_models
+from bq_assets_tests.team import ladder, results
+
+NAMES = ["org/Fern-9B", "hf/org/fern-9b", "fern-9b-hf", "=moss-1b", "p-1b@step1", "p-1b@step2", "c-3-opus"]
+
+
+def drop_names(team):
+    team.drop("a.csv", ladder("gsm8k") + [row for name in NAMES for row in results(name, [1, 0], "GSM-8K")])
+
+
+def roster(team):
+    return build_roster([*NAMES, "fern-1b", "fern-2b", "fern-3b"], team.project.config.catalog)
+
+
+def test_listing_before_any_run(team):
+    drop_names(team)
+    rows = {row["model"]: row for row in team.json("models")}
+    assert rows["org/Fern-9B"] == {
+        "model": "org/Fern-9B",
+        "names": ["hf/org/fern-9b", "org/Fern-9B"],
+        "family": "fern",
+        "params_b": 9,
+        "rank": None,
+        "released": None,
+        "include": True,
+        "inferred": ["family", "params_b"],
+        "maybe_same_as": ["fern-9b-hf"],
+    }
+    done = team.command("models")
+    assert "= hf/org/fern-9b" in done.stdout
+    assert all(text in done.stderr for text in ("one model", "one benchmark", "'maths'"))
+    assert not (team.root / "warehouse").exists()
+
+
+def test_loaded_and_waiting_drops_both_count(team):
+    loaded = team.drop("a.csv", ladder())
+    team.run()
+    loaded.unlink()
+    team.drop("b.csv", results("moss", [1, 0]))
+    assert [row["model"] for row in list_models(team.project).rows] == [
+        "fern-1b",
+        "fern-2b",
+        "fern-3b",
+        "moss",
+    ]
+
+
+def test_writing_keeps_the_users_text_and_every_number(team):
+    drop_names(team)
+    path = team.write(
+        "models.csv", 'Ours\nModel,note,family,include\nfern-1b,"a, b",F,\n*-2b,,,no\ngone,x,,\n'
+    )
+    before = roster(team)
+    assert team.command("models", "--write").returncode == 0
+    text = path.read_text()
+    assert text.startswith(
+        'Ours\nModel,note,family,include,params_b,rank,aliases\nfern-1b,"a, b",F,,1,,\n*-2b,,,no'
+    )
+    assert "\ngone,x," in text
+    assert "\n'=moss-1b," in text
+    assert roster(team) == before
+    path.write_text(team.command("models", "--format", "csv").stdout)
+    assert roster(team) == before
+
+
+def test_benchmark_suggestions():
+    names = ["MMLU-Pro", "mmlu_pro", "mmlu", "humaneval", "humaneval+"]
+    assert similar_benchmarks(names) == [["MMLU-Pro", "mmlu_pro"]]
+    assert [usual_domain(name) for name in ("AIME 2024", "mbpp+", "ours")] == ["maths", "code", None]

@@ -1,0 +1,51 @@
+from datetime import date
+
+import pytest
+
+from bq_assets.errors import InputError
+from bq_assets.intake.catalog import BenchmarkEntry, ModelEntry, parse_entries, read_catalog
+
+
+def read(column, cell):
+    kind, key = (ModelEntry, "model") if column in ModelEntry.model_fields else (BenchmarkEntry, "benchmark")
+    return getattr(parse_entries(kind, "file", [(1, [key, column]), (2, ["a", cell])])[0], column)
+
+
+@pytest.mark.parametrize(
+    ("column", "cells", "value"),
+    [
+        ("params_b", ["1,5", "1.5B", "1500 M", "1,5 b"], 1.5),
+        ("params_b", ["N/A", "–"], None),
+        ("items", ["12,032", "12.032", "12 032", "12032.0"], 12032),
+        ("chance", ["25%", "0,250"], 0.25),
+        ("include", ["No", "FALSE", "0"], False),
+        (
+            "released",
+            ["31/03/2025", "3/31/2025", "March 31st, 2025", "31-Mar-2025", "20250331"],
+            date(2025, 3, 31),
+        ),
+        ("released", ["2025/3/1", "2025-03", "Mar 2025", "2025-03-01T10:00:00Z"], date(2025, 3, 1)),
+    ],
+)
+def test_cells_as_people_type_them(column, cells, value):
+    assert [read(column, cell) for cell in cells] == [value] * len(cells)
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("released", "01/02/2025", "2025-01-02 or 2025-02-01"),
+        ("released", "soon 2025", "write the date"),
+        ("params_b", "1,500", "1500 or 1.500"),
+        ("rank", "7B", "valid number"),
+    ],
+)
+def test_doubtful_cells_are_refused(column, cell, message):
+    with pytest.raises(InputError, match=f"line 2, column '{column}'.*{message}"):
+        read(column, cell)
+
+
+def test_a_title_and_loose_headers(tmp_path):
+    path = tmp_path / "models.csv"
+    path.write_text("Our models,\n,\nModel,Params (B)\na,7\n")
+    assert read_catalog(path, None).models == (ModelEntry(name="a", params_b=7),)
