@@ -73,7 +73,7 @@ def _details_patterns(results: Path, model_name: str) -> tuple[str, ...]:
     """Where the details may be, relative to the results file's folder. A renamed file has none."""
     if (stamp := stamp_of(results)) is None:
         return ()
-    folder = Path(os.path.abspath(results.parent))
+    folder = results.parent.resolve()
     places = [Path(), Path(stamp)]
     for depth, parent in enumerate([folder, *folder.parents]):
         if parent.name == "results":
@@ -225,7 +225,7 @@ def _read_details(file: Candidate, options: ReadOptions) -> Reading | None:
 
 
 def _results_patterns(path: Path, stamp: str) -> tuple[str, ...]:
-    folder = Path(os.path.abspath(path.parent))
+    folder = path.parent.resolve()
     places = [Path(), Path("..")] if folder.name == stamp else [Path()]
     for depth, parent in enumerate(folder.parents, 2):
         if parent.name == "details":

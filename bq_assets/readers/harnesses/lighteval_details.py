@@ -89,4 +89,6 @@ def _sample(item: str, record: Record, metric: str) -> Sample:
     answer = None
     if metric == "acc" and len(likelihoods) == len(choices) > 1:
         answer = str(choices[likelihoods.index(max(likelihoods))])
+        # Some tasks normalise the likelihoods and still call the metric "acc".
+        answer = answer if (answer == target) == score else None
     return Sample(item, score, question=doc["query"], answer=answer, target=target)

@@ -69,7 +69,7 @@ def _samples_files(results: Candidate) -> dict[str, Candidate]:
         files = [
             file
             for file in files
-            if stamps.count(None) == 1 and stamp_of(file.path) not in filter(None, stamps)
+            if stamps.count(None) == 1 and stamp_of(file.path) not in set(stamps) - {None}
         ]
     tasks = sorted(benchmarks_by_task(run), key=len, reverse=True)
     found = defaultdict(list)

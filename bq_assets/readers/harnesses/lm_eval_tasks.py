@@ -63,8 +63,11 @@ def _unlisted_group(task: str, groups: set[str], run: Mapping[str, Any]) -> str:
         return "hendrycksTest"
     declared = run.get("configs", {}).get(task, {}).get("group") or []
     declared = [declared] if isinstance(declared, str) else declared
+    # A task names only its nearest group, such as mmlu_stem, whose own group is a prefix of that.
     mine = (
-        group for group in sorted(groups - COLLECTIONS) if group in declared or task.startswith(f"{group}_")
+        group
+        for group in sorted(groups - COLLECTIONS)
+        if any(f"{nearest}_".startswith(f"{group}_") for nearest in declared)
     )
     return min(mine, key=len, default=task)
 

@@ -32,8 +32,8 @@ def model_label(name: str, arguments: Mapping[str, Any]) -> str:
         name += f" ({quantisation})"
     if effort := first_set(arguments, "reasoning_effort"):
         name += f" (effort {effort})"
-    if first_set(arguments, "enable_thinking"):
-        name += " (thinking)"
+    if arguments.get("enable_thinking") is not None:
+        name += " (thinking)" if first_set(arguments, "enable_thinking") else " (no thinking)"
     return name
 
 
