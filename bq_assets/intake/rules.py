@@ -6,14 +6,16 @@ fail. Arrow is the judge here, and Great Expectations in `expectations`.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
-from bq_assets.readers.arrays import Positions, from_numpy, to_mask, to_numpy, whole
+from bq_assets.readers.arrays import Positions, from_numpy, null_unless, to_mask, to_numpy, whole
+from bq_assets.readers.cells import folder_cure
+from bq_assets.readers.dates import is_ambiguous_date
 from bq_assets.readers.rows import (
     BAD_DATE,
     BAD_SCORE,
@@ -26,6 +28,7 @@ from bq_assets.readers.rows import (
     quoted,
     with_remainder,
 )
+from bq_assets.readers.values import UNCOMPUTED, is_ambiguous_number
 
 Scale = tuple[float, float]
 # A benchmark's declared (min, max), from its name as written.
@@ -68,17 +71,30 @@ def _problem(rule: Rule, reading: Reading, row: int, role: str, what: str) -> Pr
 
 
 def _names(rule: Rule, reading: Reading, rows: pa.Table, _: Bounds) -> Iterator[Probe]:
-    itemised = "item" in reading.headers or rows["item"].null_count < rows.num_rows
-    for role in ("model", "benchmark", "item") if itemised else ("model", "benchmark"):
+    itemised = reading.itemised()
+    for role in ("model", "benchmark", "item") if itemised.any() else ("model", "benchmark"):
         explain = partial(_problem, rule, reading, role=role, what=f"the {role} is empty")
-        yield Probe(whole(rows[role]), "filled", explain)
+        values = whole(rows[role])
+        if role == "item" and not itemised.all():
+            values = null_unless(from_numpy(itemised), to_mask(values.is_valid()) | ~itemised)
+        yield Probe(values, "filled", explain)
 
 
 def _unparsed(
     column: str, role: str, kind: str, rule: Rule, reading: Reading, rows: pa.Table, _: Bounds
 ) -> Iterator[Probe]:
     def explain(row: int) -> Problem:
-        return _problem(rule, reading, row, role, f"{quoted(rows[column][row].as_py())} is not {kind}")
+        text = rows[column][row].as_py()
+        what, cure = f"{quoted(text)} is not {kind}", rule.cure
+        if text == UNCOMPUTED:
+            what, cure = "the formula was saved without its result", "Open the workbook and save it again."
+        elif role == "score" and is_ambiguous_number(text):
+            what = f"{quoted(text)} is ambiguous: its mark may set off decimals or thousands"
+            cure = folder_cure('decimal = "," or "."')
+        elif role == "evaluated_at" and is_ambiguous_date(text):
+            what = f"{quoted(text)} is ambiguous: the day or the month may come first"
+            cure = folder_cure('dates = "day-first" or "month-first"')
+        return replace(_problem(rule, reading, row, role, what), cure=cure)
 
     if column in rows.column_names:
         yield Probe(whole(rows[column]), "empty", explain)
@@ -92,15 +108,14 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
     percent = np.zeros(rows.num_rows, np.bool_)
     if "percent" in rows.column_names:
         percent = to_mask(whole(rows["percent"]))
-    itemised = rows["item"].null_count < rows.num_rows
-    beyond_fractions = np.zeros(len(names) + 1, np.bool_)
-    beyond_fractions[codes[(scores < -ROUNDING) | (scores > 1 + ROUNDING) | percent]] = True
+    itemised = reading.itemised()
+    all_fractions = not ((scores < -ROUNDING) | (scores > 1 + ROUNDING) | percent).any()
 
     by_scale: dict[Scale | None, list[int]] = defaultdict(list)
     for code, name in enumerate(names):
         scale = bounds(name)
-        read_as_fractions = scale is not None and scale[1] > 1 and not beyond_fractions[code]
-        if not read_as_fractions and (itemised or scale is not None):
+        read_as_fractions = scale is not None and scale[1] > 1 and all_fractions
+        if not read_as_fractions and (itemised.any() or scale is not None):
             by_scale[scale].append(code)
 
     def explain(limits: str, row: int) -> Problem:
@@ -116,12 +131,11 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
         limits = f"is outside {low:g} to {high:g}, " + (
             "and {} declares no scale" if scale is None else "the declared scale of {}"
         )
-        if scale is None and percent.any():
-            # 1% lies within 0 to 1 as written, and would count as a full score.
-            limits_of_percent = "is a percentage, and {} declares no scale"
-            yield Probe(from_numpy(scores, judged & percent), "empty", partial(explain, limits_of_percent))
-            judged &= ~percent
-        yield Probe(from_numpy(scores, judged), (low - ROUNDING, high + ROUNDING), partial(explain, limits))
+        if scale is None:
+            judged &= itemised
+        # 85% is 85 on a scale that goes beyond 1, and 0.85 on any other.
+        values = scores if high > 1 else np.where(percent, scores / 100, scores)
+        yield Probe(from_numpy(values, judged), (low - ROUNDING, high + ROUNDING), partial(explain, limits))
 
 
 RULES = (
@@ -140,7 +154,7 @@ RULES = (
     ),
     Rule(
         "scores_are_numbers",
-        "Every score is a finite number, true or false, or is missing.",
+        "Every score is a finite number, a word such as true or fail, or is missing.",
         "Write a number such as 0.85, or leave the cell empty if there is no result.",
         partial(_unparsed, BAD_SCORE, "score", "a finite number"),
     ),
@@ -152,9 +166,9 @@ RULES = (
     ),
     Rule(
         "dates_are_readable",
-        "Every date is an ISO date or instant, or is missing.",
+        "Every date can be read in one way only, or is missing.",
         "Write it as 2025-03-31 or 2025-03-31T14:00:00Z.",
-        partial(_unparsed, BAD_DATE, "evaluated_at", "an ISO date"),
+        partial(_unparsed, BAD_DATE, "evaluated_at", "a date"),
     ),
 )
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bq_assets.readers.rows import READABLE, Problem
+from bq_assets.readers.rows import HAS_RESULTS, READABLE, Problem
 
 # A column in pieces. Each piece has its own type, as the values of a JSON key may.
 Chunks = Sequence[pa.Array]
@@ -23,6 +23,7 @@ class Cells:
     # Each row's line, unless they simply count on from `first_place`.
     places: NDArray[np.int64] | None = None
     first_place: int = 1
+    notes: tuple[str, ...] = ()
 
     def all_places(self) -> NDArray[np.int64]:
         return np.arange(self.n_rows) + self.first_place if self.places is None else self.places
@@ -36,5 +37,15 @@ class Refusal(Exception):
         self.problems = problems
 
 
+def no_results(what: str) -> Refusal:
+    return Refusal(Problem(HAS_RESULTS, what, "Write the results into it, or remove it."))
+
+
+def folder_cure(setting: str) -> str:
+    return f'In bq-assets.toml, set {setting} in a [[folder]] section with path = "drops/…" for its folder.'
+
+
 def not_utf8(line: int) -> Problem:
-    return Problem(READABLE, "the text is not UTF-8", "Save the file as UTF-8.", f"line {line}")
+    return Problem(
+        READABLE, "the text is not UTF-8, UTF-16 or Windows-1252", "Save the file as UTF-8.", f"line {line}"
+    )

@@ -1,57 +1,161 @@
 """One file in, one reading out, whatever is wrong with the file."""
 
+import re
 import stat
-from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import numpy as np
 import pyarrow as pa
 
-from bq_assets.readers.cells import Cells, Refusal
+from bq_assets.readers.archives import CODECS, decompress, extract
+from bq_assets.readers.arrays import from_texts
+from bq_assets.readers.cells import Cells, Refusal, no_results
 from bq_assets.readers.csv_file import read_csv
+from bq_assets.readers.dates import parse_dates
+from bq_assets.readers.encoding import as_utf8
+from bq_assets.readers.grid import find_delimiter, head
 from bq_assets.readers.harnesses.registry import read_log
-from bq_assets.readers.ignoring import why_ignored
-from bq_assets.readers.jsonl_file import read_jsonl
+from bq_assets.readers.headers import role_of
+from bq_assets.readers.ignoring import why_ignored, why_never_read
+from bq_assets.readers.json_file import read_json
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.parquet_file import read_parquet
-from bq_assets.readers.rows import HAS_RESULTS, READABLE, Problem, Reading
+from bq_assets.readers.parts import combine
+from bq_assets.readers.rows import HAS_COLUMNS, HAS_RESULTS, READABLE, Problem, Reading
 from bq_assets.readers.shapes import to_reading
+from bq_assets.readers.sheet import filled, find_header, known_names
+from bq_assets.readers.text import encode
+from bq_assets.readers.xlsx_file import read_xlsx
 
-FORMATS: dict[str, Callable[[Path], Cells]] = {
-    ".csv": read_csv,
-    ".jsonl": read_jsonl,
-    ".ndjson": read_jsonl,
-    ".parquet": read_parquet,
-    ".pq": read_parquet,
-}
+_JSON = (".json", ".jsonl", ".ndjson")
+_PERHAPS_TABLES = (".txt", ".out", ".err")
+_DATE = r"(?<!\d)(20\d\d-\d\d-\d\d(?:T\d\d[-:]\d\d[-:]\d\d)?|20\d{6})(?!\d)"
 
 
 def read_file(path: Path, options: ReadOptions) -> Reading:
-    if reason := why_ignored(path):
+    return _read(path, options, packed=False)
+
+
+def _read(path: Path, options: ReadOptions, *, packed: bool) -> Reading:
+    if reason := why_never_read(path):
         return Reading(ignored=reason)
     try:
-        if path.is_file() and (log := read_log(path, options)):
-            return log
-        return to_reading(_cells(path), options.columns)
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise Refusal(Problem(READABLE, "this is not a regular file", "Save the results in a file."))
+        return read_log(path, options) or _unpack(path, options, packed=packed)
     except Refusal as refusal:
         return Reading(problems=refusal.problems)
     except OSError as error:
         what = f"the file cannot be read ({error.strerror or error})"
-        return Reading(problems=(Problem(READABLE, what, "Check that it exists and that you may read it."),))
+        return Reading(
+            problems=(Problem(READABLE, what, "Check that it is whole and that you may read it."),)
+        )
     except (pa.ArrowException, UnicodeError) as error:
         what = f"the file cannot be parsed ({' '.join(str(error).split())[:200]})"
         return Reading(problems=(Problem(READABLE, what, "Export it again, as plain text and numbers."),))
 
 
-def _cells(path: Path) -> Cells:
-    status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise Refusal(Problem(READABLE, "this is not a regular file", "Save the results in a file."))
+def _unpack(path: Path, options: ReadOptions, *, packed: bool) -> Reading:
     suffix = path.suffix.lower()
-    if suffix not in FORMATS:
+    if suffix in CODECS and not why_ignored(Path(path.stem)):
+        with TemporaryDirectory() as folder:
+            return _table(decompress(path, Path(folder)), options)
+    if suffix == ".zip" and not packed:
+        with TemporaryDirectory() as folder:
+            root = Path(folder, path.stem)
+            members = {file.relative_to(root).as_posix(): file for file in extract(path, root)}
+            parts = {name: _dated(_read(file, options, packed=True), name) for name, file in members.items()}
+            return combine(parts, "member")
+    return _table(path, options)
+
+
+def _table(path: Path, options: ReadOptions) -> Reading:
+    suffix = path.suffix.lower()
+    if reason := why_ignored(Path(path.stem) if suffix in CODECS else path):
+        return Reading(ignored=reason)
+    name = re.sub(rf"[ _.-]*{_DATE}", "", path.stem).strip(" _.-") or None
+    if suffix in _PERHAPS_TABLES and not _is_table(path, options):
+        return Reading(ignored="it is text, and no table of results")
+    if suffix not in (".csv", ".tsv", ".tab", ".parquet", ".pq", ".xlsx", ".xlsm", *_JSON, *_PERHAPS_TABLES):
         # Refused rather than ignored: it may hold results that someone believes are counted.
         kind = f"{suffix} files" if suffix else "files with no extension"
-        cure = "Save the results as .csv, .jsonl or .parquet, or move the file away if it holds none."
-        raise Refusal(Problem(READABLE, f"{kind} cannot be read yet", cure))
-    if status.st_size == 0:
-        raise Refusal(Problem(HAS_RESULTS, "the file is empty", "Write the results into it, or remove it."))
-    return FORMATS[suffix](path)
+        cure = "Unpack it or save it as .csv, .xlsx, .jsonl or .parquet; move it away if it holds no results."
+        raise Refusal(Problem(READABLE, f"{kind} cannot be read here", cure))
+    if path.stat().st_size == 0:
+        raise no_results("the file is empty")
+    if suffix in (".parquet", ".pq"):
+        return to_reading(read_parquet(path), options, name)
+    if suffix in (".xlsx", ".xlsm"):
+        return _workbook(path, options, name)
+    with as_utf8(path) as text:
+        cells = read_json(text, options) if suffix in _JSON else read_csv(text, options.columns)
+    if cells is None:
+        return Reading(ignored="it is JSON that holds no table of results")
+    if suffix == ".json":
+        return _if_results(cells, options, name, "it is JSON that names no model or score")
+    return to_reading(cells, options, name)
+
+
+def _is_table(path: Path, options: ReadOptions) -> bool:
+    try:
+        with as_utf8(path) as text:
+            rows = head(text, find_delimiter(text, options.columns))
+    except Refusal:
+        return False
+    line, headers = find_header(rows, options.columns)
+    body = [cells for number, cells in rows if number > line]
+    regular = sum(len(cells) == len(headers) for cells in body) > len(body) / 2
+    roles = {role_of(header, options.columns) for header in headers}
+    return regular and filled(headers) > 1 and bool(roles & {"model", "benchmark", "item"})
+
+
+def _if_results(cells: Cells, options: ReadOptions, name: str | None, otherwise: str) -> Reading:
+    """A table that cannot be understood is a fault only if it looks like results."""
+    try:
+        return to_reading(cells, options, name)
+    except Refusal as refusal:
+        roles = {role_of(header, options.columns) for header in cells.headers}
+        first = refusal.problems[0]
+        unrelated = first.rule == HAS_RESULTS or (first.rule == HAS_COLUMNS and "there is no" in first.what)
+        lists_models = "model" in roles and "benchmark" not in roles and len(refusal.problems) > 1
+        if unrelated and "score" not in roles and (lists_models or "model" not in roles):
+            return Reading(ignored=otherwise)
+        return Reading(problems=refusal.problems)
+
+
+def _workbook(path: Path, options: ReadOptions, name: str | None) -> Reading:
+    sheets = dict(read_xlsx(path, options.columns))
+    tables = {title: cells for title, cells in sheets.items() if cells and cells.n_rows}
+    if not tables:
+        raise no_results("the workbook has no rows of results")
+    parts = {title: Reading(ignored="it is hidden") for title, cells in sheets.items() if cells is None}
+    for title, cells in tables.items():
+        if len(tables) == 1:
+            parts[title] = to_reading(cells, options, name)
+            continue
+        own_name = None if re.fullmatch(r"(?i)(sheet|tabelle|feuil|hoja) ?\d*", title) else title
+        roles = {role_of(header, options.columns) for header in cells.headers}
+        sheet_options = options
+        if own_name and {"model", "score"} <= roles and "benchmark" not in {*roles, *options.given}:
+            sheet_options = replace(options, given={**options.given, "benchmark": title})
+            cells = replace(cells, notes=(f"The sheet's name gives the benchmark {title!r}.",))
+        parts[title] = _if_results(cells, sheet_options, own_name, "it holds no results")
+    reading = combine(parts, "sheet")
+    if reading.ignored and any(known_names(cells.headers, options.columns) for cells in tables.values()):
+        return to_reading(next(iter(tables.values())), options, name)
+    return reading
+
+
+def _dated(reading: Reading, member: str) -> Reading:
+    """A member's path dates its results, as a file's does."""
+    rows = reading.rows
+    if rows is None or "evaluated_at" in rows.column_names:
+        return reading
+    names = " ".join(str(name) for role in ("model", "benchmark") for name in rows[role].unique().to_pylist())
+    days = [day for day in re.findall(_DATE, member) if "-" in day and day[:10] not in names]
+    if not days:
+        return reading
+    instants, _ = parse_dates(encode([from_texts(days[-1:])]).take(np.zeros(len(rows), np.intp)), None)
+    return replace(reading, rows=rows.append_column("evaluated_at", instants))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def read_frame(df: "pd.DataFrame", options: ReadOptions) -> Reading:
     try:
-        return to_reading(_cells(df, options.columns), options.columns)
+        return to_reading(_cells(df, options.columns), options, None)
     except Refusal as refusal:
         return Reading(problems=refusal.problems)
     except (pa.ArrowException, UnicodeError) as error:
@@ -36,7 +36,7 @@ def _cells(df: "pd.DataFrame", columns: Columns) -> Cells:
     for level, name in enumerate(df.index.names):
         labels = df.index.get_level_values(level)
         if name is None and level == 0 and not has_model and labels.inferred_type == "string":
-            name = "model"
+            name = "name"
         if name is not None and str(name) not in headers:
             headers.append(str(name))
             series.append(labels.to_series())

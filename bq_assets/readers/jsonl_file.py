@@ -97,7 +97,7 @@ def _lost_digits(cells: pa.Array) -> bool:
 
 def _parse_in_python(content: bytes, first_line: int, faults: _Faults) -> Block:
     records, lines = [], []
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats)
+    decoder = json.JSONDecoder(object_pairs_hook=without_repeats)
     for offset, line in enumerate(content.split(b"\n")):
         if not line.strip():
             continue
@@ -121,7 +121,7 @@ def _parse_in_python(content: bytes, first_line: int, faults: _Faults) -> Block:
     return columns, np.array(lines, dtype=np.int64)
 
 
-def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     record = dict(pairs)
     if len(record) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)

@@ -1,11 +1,13 @@
 """Files that mix several tables, and would give wrong numbers if read as one."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from bq_assets.readers.arrays import Mask
 from bq_assets.readers.cells import Cells, Refusal
 from bq_assets.readers.rows import HAS_COLUMNS, MOST_PLACES, READABLE, Problem, quoted, with_remainder
-from bq_assets.readers.text import Coded, among, encode
+from bq_assets.readers.text import Coded, among
 from bq_assets.readers.values import Scores, parse_scores
 from bq_assets.wording import listing
 
@@ -27,9 +29,18 @@ def refuse_scores_elsewhere(cells: Cells, scores: Scores, chosen: int, other: in
         _refuse_rows(cells, stranded, HAS_COLUMNS, what, cure, cells.headers[other])
 
 
-def refuse_mixed_metrics(cells: Cells, benchmarks: Coded, position: int) -> None:
-    metrics = encode(cells.column(position))
-    named = benchmarks.present & metrics.present
+def rows_of_one_metric(benchmarks: Coded, metrics: Coded, chosen: Mapping[str, str], header: str) -> Mask:
+    """The rows to keep, so that no benchmark mixes metrics."""
+    keep = np.ones(len(metrics.codes), np.bool_)
+    wanted_by_name = {name.casefold(): metric for name, metric in chosen.items()}
+    for code, name in enumerate(benchmarks.texts.to_pylist()):
+        if wanted := wanted_by_name.get(name.casefold()):
+            own = benchmarks.codes == code
+            keep &= ~own | metrics.spread(among(metrics.texts, [wanted.lower()]), False)
+            if own.any() and not (keep & own).any():
+                what = f"the settings choose the metric {quoted(wanted)} for {quoted(name)}, which no row has"
+                raise Refusal(Problem(HAS_COLUMNS, what, "Choose one that the file has.", column=header))
+    named = keep & benchmarks.present & metrics.present
     one_metric = np.zeros(len(benchmarks.texts), np.int32)
     one_metric[benchmarks.codes[named]] = metrics.codes[named]
     mixed = named & (benchmarks.spread(one_metric, 0) != metrics.codes)
@@ -38,8 +49,11 @@ def refuse_mixed_metrics(cells: Cells, benchmarks: Coded, position: int) -> None
         found = np.unique(metrics.codes[named & (benchmarks.codes == code)])
         names = listing(quoted(metrics.texts[int(metric)].as_py()) for metric in found)
         what = f"{quoted(benchmarks.texts[int(code)].as_py())} has rows for the metrics {names}"
-        cure = "Keep the rows of one metric for each benchmark."
-        raise Refusal(Problem(HAS_COLUMNS, what, cure, column=cells.headers[position]))
+        cure = (
+            "Keep the rows of one metric for each benchmark, or set the benchmark's metric in bq-assets.toml."
+        )
+        raise Refusal(Problem(HAS_COLUMNS, what, cure, column=header))
+    return keep
 
 
 def _refuse_rows(

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
+from bq_assets.readers.arrays import Mask, to_mask, whole
 from bq_assets.wording import count
 
 TEXT = pa.dictionary(pa.int32(), pa.string())
@@ -33,6 +35,8 @@ OPTIONAL_COLUMNS = {
 BAD_SCORE = "_bad_score"
 BAD_DATE = "_bad_date"
 PLACE = "_place"
+# In a file of several tables, whether the row comes from one that has items.
+ITEMISED = "_itemised"
 
 # The rules that a reader can find broken before there are any rows to judge.
 READABLE = "file_is_readable"
@@ -81,6 +85,15 @@ class Reading:
     companions: tuple[str, ...] = ()
     # For an ignored file whose results are read through another: that file.
     part_of: Path | None = None
+
+    def itemised(self) -> Mask:
+        """Which rows must name an item."""
+        assert self.rows is not None
+        if ITEMISED in self.rows.column_names:
+            return to_mask(whole(self.rows[ITEMISED]))
+        return np.full(
+            len(self.rows), "item" in self.headers or self.rows["item"].null_count < len(self.rows)
+        )
 
     def place(self, row: int) -> str:
         if self.rows is not None and PLACE in self.rows.column_names:

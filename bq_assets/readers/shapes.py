@@ -1,67 +1,86 @@
-"""From the cells of any format, in any of the three shapes, to rows."""
+"""From the cells of any format, in any shape, to rows."""
 
+import unicodedata
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from bq_assets.readers.arrays import Positions, from_numpy, from_texts
-from bq_assets.readers.cells import Cells, Refusal
-from bq_assets.readers.headers import Layout, find_layout
-from bq_assets.readers.mixtures import refuse_header_among_rows, refuse_mixed_metrics, refuse_scores_elsewhere
+from bq_assets.readers.arrays import Mask, Positions, from_numpy, from_texts
+from bq_assets.readers.cells import Cells, Refusal, no_results
+from bq_assets.readers.dates import parse_dates
+from bq_assets.readers.headers import absent
+from bq_assets.readers.layout import Layout, find_layout
+from bq_assets.readers.mixtures import refuse_header_among_rows, refuse_scores_elsewhere, rows_of_one_metric
+from bq_assets.readers.names import without_link
+from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.rows import (
     BAD_DATE,
     BAD_SCORE,
-    HAS_RESULTS,
     OPTIONAL_COLUMNS,
     PLACE,
     REQUIRED_COLUMNS,
-    Problem,
     Reading,
     quoted,
 )
-from bq_assets.readers.text import NULL, Coded, among, encode
-from bq_assets.readers.values import Scores, parse_dates, parse_scores
-from bq_assets.settings import Columns
+from bq_assets.readers.text import NULL, Coded, among, encode, matching
+from bq_assets.readers.values import Scores, parse_scores
 from bq_assets.wording import listing
 
-_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "median")
+_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "avg", "mean", "median", "overall")
 
 
-def to_reading(cells: Cells, columns: Columns) -> Reading:
+def to_reading(cells: Cells, options: ReadOptions, name: str | None) -> Reading:
+    """`name` is the benchmark of a matrix that names none."""
     headers = [header.strip() for header in cells.headers]
+    cells = replace(cells, headers=headers)
     if cells.n_rows == 0:
-        raise _no_results("the file has a header but no rows" if headers else "the file is empty")
-    layout = find_layout(headers, columns)
+        raise no_results("the file has a header but no rows" if headers else "the file is empty")
+    layout = find_layout(cells, options)
     roles = dict(layout.roles)
     texts = {role: encode(cells.column(position)) for role, position in roles.items() if role != "score"}
-    score_columns = layout.benchmarks or [roles["score"]]
-    scores = parse_scores([chunk for position in score_columns for chunk in cells.column(position)])
-    refuse_header_among_rows(cells, texts["model"], headers[roles["model"]], scores)
+    score_columns = layout.wide or [roles["score"]]
+    scores = parse_scores([chunk for at in score_columns for chunk in cells.column(at)], options.decimal)
+    for role in texts.keys() & {"model", "benchmark", "item"}:
+        refuse_header_among_rows(cells, texts[role], headers[roles[role]], scores)
     for position in layout.other_scores:
         refuse_scores_elsewhere(cells, scores, roles["score"], position)
-    if layout.metric is not None:
-        refuse_mixed_metrics(cells, texts["benchmark"], layout.metric)
 
+    asides, notes = _asides(texts, cells.n_rows, "item" in roles, roles)
+    notes = (*cells.notes, *notes)
+    given = dict(options.given)
+    if layout.across and len(layout.wide) > 1:
+        given.pop(layout.across, None)
+    if "benchmark" not in {*roles, *given, layout.across}:
+        if name is None:
+            raise Refusal(absent("benchmark", headers, options.columns.benchmark))
+        given["benchmark"] = name
+        notes = (*notes, f"The table names no benchmark, so it is read as {quoted(name)}.")
+    if layout.across:
+        asides = np.repeat(asides, len(layout.wide))
+        cells, texts, scores = _stack(
+            cells, texts, scores, [headers[at] for at in layout.wide], layout.across
+        )
+    for role, value in given.items():
+        texts[role] = encode([from_texts([value])]).take(np.zeros(cells.n_rows, np.intp))
+    texts["model"], texts["benchmark"] = _tidy(texts["model"]), _tidy(texts["benchmark"])
+    if "metric" in texts:
+        asides |= ~rows_of_one_metric(
+            texts["benchmark"], texts["metric"], options.metrics, headers[roles["metric"]]
+        )
     if layout.perhaps_item is not None and _repeats_results(texts):
         roles["item"] = layout.perhaps_item
         texts["item"] = encode(cells.column(layout.perhaps_item))
-    notes = () if "item" in roles else _notes(layout, headers, texts)
-    if layout.benchmarks:
-        cells, texts, scores = _stack(cells, texts, scores, [headers[column] for column in layout.benchmarks])
+    if layout.wide or "item" not in texts:
+        notes = (*notes, *_notes(layout, headers, texts))
 
-    keep = scores.written
-    summary = among(texts["model"].texts, _SUMMARY_ROWS)
-    if "item" not in roles and summary.any():
-        keep &= ~texts["model"].spread(summary, False)
-        names = texts["model"].texts.filter(from_numpy(summary)).to_pylist()
-        notes = (*notes, f"Not read as models: {listing(map(quoted, names))}.")
+    keep = scores.written & ~asides
     if not keep.any():
         named = texts["model"].present.any()
-        raise _no_results("every score is missing" if named else "the file has a header but no rows")
-    if "item" in roles:
-        keep |= texts["model"].present | texts["benchmark"].present | texts["item"].present
-    rows = _table(cells, texts, scores, None if keep.all() else np.flatnonzero(keep))
+        raise no_results("every score is missing" if named else "the file has a header but no rows")
+    if "item" in texts:
+        keep |= ~asides & texts["model"].present & texts["benchmark"].present & texts["item"].present
+    rows = _table(cells, texts, scores, None if keep.all() else np.flatnonzero(keep), options.dates)
     return Reading(
         rows,
         notes=notes,
@@ -71,14 +90,47 @@ def to_reading(cells: Cells, columns: Columns) -> Reading:
     )
 
 
-def _no_results(what: str) -> Refusal:
-    return Refusal(Problem(HAS_RESULTS, what, "Write the results into it, or remove it."))
+def _asides(
+    texts: dict[str, Coded], n_rows: int, itemised: bool, roles: dict[str, int]
+) -> tuple[Mask, tuple[str, ...]]:
+    """The rows that sum others up or are commented out, and a note that names them."""
+    asides = np.zeros(n_rows, np.bool_)
+    names: list[str] = []
+    for role in ("model", "benchmark", "item"):
+        if (column := texts.get(role)) is None:
+            continue
+        summary = among(column.texts, _SUMMARY_ROWS)
+        if role == "item":
+            # A coding task may well be called "sum", so such a word counts in the last row only.
+            only_last = np.ones(len(summary) + 1, np.bool_)
+            only_last[column.codes[:-1]] = False
+            summary = summary & (only_last[:-1] | among(column.texts, ["total", "average", "overall"]))
+        elif roles[role] == 0:
+            summary = summary | matching(column.texts, r"^(#\D|//|```|:?---+:?$)")
+        if summary.any():
+            rows = column.spread(summary, False)
+            if itemised and role != "item":
+                rows &= ~texts["item"].present | ~column.spread(among(column.texts, _SUMMARY_ROWS), False)
+            asides |= rows
+            names += column.take(rows).compact().texts.to_pylist()
+    return asides, (f"Not read as results: the rows of {listing(map(quoted, names))}.",) if names else ()
+
+
+def _tidy(names: Coded) -> Coded:
+    written = names.texts.to_pylist()
+    tidy = [unicodedata.normalize("NFC", without_link(name)) for name in written]
+    if tidy == written:
+        return names
+    merged = encode([from_texts(tidy)])
+    return Coded(names.spread(merged.codes, NULL), merged.texts)
 
 
 def _repeats_results(texts: dict[str, Coded]) -> bool:
     """Whether two rows have the same model, benchmark, setup, repeat and date."""
     keys = [
-        texts[role] for role in ("model", "benchmark", "setup", "repeat", "evaluated_at") if role in texts
+        texts[role]
+        for role in ("model", "benchmark", "setup", "repeat", "evaluated_at", "metric")
+        if role in texts
     ]
     table = np.stack([key.codes[texts["model"].present] for key in keys])
     table = table[:, np.lexsort(table)]
@@ -87,8 +139,8 @@ def _repeats_results(texts: dict[str, Coded]) -> bool:
 
 def _notes(layout: Layout, headers: list[str], texts: dict[str, Coded]) -> tuple[str, ...]:
     unused = listing(quoted(headers[position]) for position in layout.unused if headers[position])
-    if unused and layout.benchmarks:
-        return (f"Not read as benchmarks: {unused}.",)
+    if unused and layout.wide:
+        return (f"Not read as {layout.across}s: {unused}.",)
     if unused and _repeats_results(texts):
         return (
             f"With no item column, a model's rows for a benchmark are averaged, whatever is in {unused}. "
@@ -98,17 +150,19 @@ def _notes(layout: Layout, headers: list[str], texts: dict[str, Coded]) -> tuple
 
 
 def _stack(
-    cells: Cells, texts: dict[str, Coded], scores: Scores, benchmarks: list[str]
+    cells: Cells, texts: dict[str, Coded], scores: Scores, names: list[str], role: str
 ) -> tuple[Cells, dict[str, Coded], Scores]:
-    """A row for each cell of a wide leaderboard, in the order of the file."""
-    row, column = np.divmod(np.arange(cells.n_rows * len(benchmarks)), len(benchmarks))
-    stacked = {role: coded.take(row) for role, coded in texts.items()}
-    stacked["benchmark"] = encode([from_texts(benchmarks)]).take(column)
+    """A row for each cell of a wide table, in the order of the file."""
+    row, column = np.divmod(np.arange(cells.n_rows * len(names)), len(names))
+    stacked = {key: coded.take(row) for key, coded in texts.items()}
+    stacked[role] = encode([from_texts(names)]).take(column)
     places = cells.all_places()[row]
     return replace(cells, n_rows=len(row), places=places), stacked, scores.take(column * cells.n_rows + row)
 
 
-def _table(cells: Cells, texts: dict[str, Coded], scores: Scores, keep: Positions | None) -> pa.Table:
+def _table(
+    cells: Cells, texts: dict[str, Coded], scores: Scores, keep: Positions | None, dates: str | None
+) -> pa.Table:
     places = cells.places
     if keep is not None:
         texts = {role: coded.take(keep) for role, coded in texts.items()}
@@ -117,7 +171,7 @@ def _table(cells: Cells, texts: dict[str, Coded], scores: Scores, keep: Position
         texts["item"] = Coded(np.full(len(scores.numbers), NULL, np.int32), from_texts([]))
     arrays = {"score": from_numpy(scores.numbers, ~np.isnan(scores.numbers))}
     if "evaluated_at" in texts:
-        arrays["evaluated_at"], bad_dates = parse_dates(texts.pop("evaluated_at"))
+        arrays["evaluated_at"], bad_dates = parse_dates(texts.pop("evaluated_at"), dates)
         if bad_dates is not None:
             texts[BAD_DATE] = bad_dates
     if scores.bad is not None:

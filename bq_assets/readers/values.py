@@ -1,24 +1,38 @@
-"""Scores and dates from cells. A cell that is neither valid nor missing is kept for the gate to judge."""
+"""Scores from cells. A cell that is neither valid nor missing is kept for the gate to judge."""
 
 import re
-from contextlib import suppress
+import unicodedata
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bq_assets.readers.arrays import Mask, Positions, from_numpy, null_unless, to_numpy
+from bq_assets.readers.arrays import Mask, Positions, null_unless, to_numpy
 from bq_assets.readers.cells import Chunks
-from bq_assets.readers.rows import INSTANT
 from bq_assets.readers.text import Coded, among, encode, matching
 
-MISSING = ("null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", "-", "--", "–", "—", "−")
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[\s\pZ]*%?$"
-_ISO_DATE = re.compile(r"(\d{4}-\d\d-\d\d|(19|20)\d{6})([T ].+)?")
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MISSING = (
+    *("null", "none", "nan", "nat", "na", "n/a", "n.a.", "#n/a", "<na>"),
+    *("-", "--", "---", "–", "—", "−"),
+)
+_RIGHT = ("true", "yes", "pass", "passed", "correct", "✓", "✔", "✅")
+_WRONG = ("false", "no", "fail", "failed", "incorrect", "wrong", "✗", "✘", "❌")
+WORDS = (*_RIGHT, *_WRONG)
+# Stands for a spreadsheet formula that was saved without its result.
+UNCOMPUTED = "=(not computed)"
+_PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_DRESSED = re.compile(
+    r"\**(?P<number>[+-]?[\d.,]+(?:[ ']\d{3}[\d.,]*)*(?:[eE][+-]?\d+)?) ?(?P<percent>%)?\**"
+    r"(?: ?\(?(?:±|\+/?-) ?[\d.,]+(?:[eE]-?\d+)? ?(?P<late_percent>%)?\)?)?[*†‡]*",
+    re.ASCII,
+)
+_EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+# A whole number in groups of thousands, then perhaps decimals, by decimal mark.
+_SPELLINGS = {
+    mark: re.compile(rf"[+-]?([1-9]\d{{0,2}}([{group} ']\d{{3}})+|\d*)([{mark}]\d*)?([eE][+-]?\d+)?")
+    for mark, group in (".,", ",.")
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,19 +52,25 @@ class Scores:
         return Scores(self.numbers[rows], percent, None if self.bad is None else self.bad.take(rows))
 
 
-def parse_scores(chunks: Chunks) -> Scores:
+def parse_scores(chunks: Chunks, decimal: str | None = None) -> Scores:
     if all(_is_exact_number(chunk.type) for chunk in chunks):
         numbers = np.concatenate([to_numpy(chunk, np.float64, np.nan) for chunk in chunks])
         if not np.isinf(numbers).any():
             return Scores(numbers)
     cells = encode(chunks).compact()
-    digits = pc.replace_substring_regex(cells.texts, r"[\s\pZ]*%$", "")
-    digits = null_unless(digits, matching(cells.texts, _NUMBER))
-    numbers = to_numpy(digits.cast(pa.float64()), np.float64, np.nan).copy()
-    numbers[among(cells.texts, ["true"])] = 1
-    numbers[among(cells.texts, ["false"])] = 0
+    plain = matching(cells.texts, _PLAIN)
+    numbers = to_numpy(null_unless(cells.texts, plain).cast(pa.float64()), np.float64, np.nan).copy()
+    numbers[among(cells.texts, _RIGHT)] = 1
+    numbers[among(cells.texts, _WRONG)] = 0
+    percent = np.zeros(len(numbers), np.bool_)
+    if decimal == "," or (~plain & matching(cells.texts, r"\pN")).any():
+        dressed = {at: found for at, text in enumerate(cells.texts.to_pylist()) if (found := _undress(text))}
+        decimal = decimal or _decimal_shown([found["number"] for found in dressed.values()])
+        for at, found in dressed.items():
+            numbers[at] = _number(found["number"], decimal)
+            percent[at] = bool(found["percent"] or found["late_percent"])
     valid = np.isfinite(numbers)
-    percent = valid & matching(cells.texts, "%$")
+    percent &= valid
     bad = ~valid & ~among(cells.texts, MISSING)
     return Scores(
         cells.spread(np.where(valid, numbers, np.nan), np.nan),
@@ -64,31 +84,35 @@ def _is_exact_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_float64(kind) or pa.types.is_boolean(kind))
 
 
-def parse_dates(cells: Coded) -> tuple[pa.Array, Coded | None]:
-    """UTC instants, and the cells that are no dates."""
-    cells = cells.compact()
-    missing = among(cells.texts, MISSING)
-    instants = _instants(null_unless(cells.texts, ~missing))
-    bad = ~missing & to_numpy(instants.is_null(), np.bool_)
-    return instants.take(from_numpy(cells.codes, cells.present)), cells.only(bad) if bad.any() else None
+def is_ambiguous_number(text: str) -> bool:
+    found = _undress(text)
+    return bool(found and re.match(_EITHER, found["number"]))
 
 
-def _instants(texts: pa.Array) -> pa.Array:
-    for kind in (INSTANT, pa.timestamp("us")):
-        # Arrow takes years that Python's dates cannot hold.
-        with suppress(pa.ArrowInvalid):
-            return null_unless(texts.cast(kind).cast(INSTANT), matching(texts, "^[12]"))
-    parsed = [_microseconds(text or "") for text in texts.to_pylist()]
-    valid = np.array([value is not None for value in parsed], np.bool_)
-    return from_numpy(np.array([value or 0 for value in parsed], np.int64), valid).cast(INSTANT)
-
-
-def _microseconds(text: str) -> int | None:
-    text = re.sub(r" ?UTC$", "Z", text.upper())
-    if not text.startswith(("1", "2")) or not _ISO_DATE.fullmatch(text):
+def _undress(text: str) -> re.Match[str] | None:
+    if re.search("[²³¹⁰-₟]", text):
         return None
+    return _DRESSED.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'"))
+
+
+def _marks(number: str) -> list[str]:
+    return [mark for mark, spelling in _SPELLINGS.items() if spelling.fullmatch(number)]
+
+
+def _decimal_shown(numbers: list[str]) -> str | None:
+    """The decimal mark of the numbers that can be read in one way only."""
+    shown = {marks[0] for marks in map(_marks, numbers) if len(marks) == 1}
+    if not any("," in number for number in numbers):
+        return "."
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _number(number: str, decimal: str | None) -> float:
+    marks = _marks(number)
+    if not marks or (decimal is None and re.match(_EITHER, number)):
+        return np.nan
+    mark = decimal if decimal in marks else marks[0]
     try:
-        moment = datetime.fromisoformat(text)
+        return float(re.sub(f"[^0-9eE+{mark}-]", "", number).replace(",", "."))
     except ValueError:
-        return None
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+        return np.nan

@@ -6,7 +6,7 @@ from bq_assets.intake import expectations
 from bq_assets.intake.expectations import check_with_great_expectations
 from bq_assets.intake.rules import RULES, check_directly
 from bq_assets.readers.dispatch import read_file
-from bq_assets.settings import Columns
+from bq_assets.readers.options import ReadOptions
 
 HEAD = "model,benchmark,item,score\n"
 BOUNDS = {"ten": (1, 10), "hundred": (0, 100)}.get
@@ -16,7 +16,7 @@ BOUNDS = {"ten": (1, 10), "hundred": (0, 100)}.get
 def read(tmp_path):
     def read(content):
         (tmp_path / "a.csv").write_text(content)
-        return read_file(tmp_path / "a.csv", Columns())
+        return read_file(tmp_path / "a.csv", ReadOptions())
 
     return read
 
@@ -33,13 +33,14 @@ def read(tmp_path):
             "scores_are_in_range",
             "line 3, column 'score': the score 7 is outside 0",
         ),
-        (HEAD + "a,b,1,1%\n", "scores_are_in_range", "1% is a percentage"),
+        (HEAD + "a,b,1,101%\n", "scores_are_in_range", "101% is outside 0 to 1"),
         (HEAD + "a,{b},1,-1\n", "scores_are_in_range", "'{b}' declares no scale"),
         (
             "model,ten\na,0.5\nb,7\n",
             "scores_are_in_range",
             "line 2, column 'ten': the score 0.5 is outside 1",
         ),
+        ("model,ten,elo\na,0.2,1200\n", "scores_are_in_range", "0.2 is outside 1"),
         ("model,date,X\na,01/02/2025,1\n", "dates_are_readable", "column 'date': '01/02/2025'"),
         ("model,date,X\na,2025-02-30,1\n", "dates_are_readable", "'2025-02-30'"),
         ("task,score\nb,1\n", "required_columns_are_present", "no model column"),
@@ -55,7 +56,9 @@ def test_a_fault_is_named_with_its_place(read, content, rule, message):
     "content",
     [
         HEAD + "a,ten,1,7\na,b,1,\na,b,2,1.0000000000000002\na,hundred,1,85%\n",
-        "model,ten,elo\na,0.2,1200\nb,0.9,-3\n",
+        "model,ten,b\na,0.2,1\nb,0.9,0\n",
+        "model,elo\na,1200\nb,-3\n",
+        HEAD + "a,b,1,85.2%\n",
     ],
 )
 def test_declared_scales_fractions_and_open_scales_pass(read, content):

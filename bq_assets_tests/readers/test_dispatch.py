@@ -12,6 +12,7 @@ import pytest
 from bq_assets.intake.rules import check_directly
 from bq_assets.readers import csv_file, jsonl_file
 from bq_assets.readers.dispatch import read_file
+from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.rows import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, public_columns
 from bq_assets.settings import Columns
 from bq_assets_tests.shared import SHARED, needs_shared
@@ -29,7 +30,7 @@ def read(tmp_path):
             pq.write_table(pa.table(content), path, row_group_size=7)
         else:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_file(path, Columns(**mapping))
+        return read_file(path, ReadOptions(Columns(**mapping)))
 
     return read
 
@@ -150,13 +151,12 @@ def test_dates_become_utc_instants(read, dates):
         ("a.csv", HEAD + '\na,b,"1\n2",1\na,b,1\n', "3 cells", "line 5"),
         ("a.csv", 'model,task,score,x\na,b,1,"open\nc,b,1,z\n', "quote", "line 2"),
         ("a.csv", HEAD + 'a,b,1,"0.', "quote", "line 2"),
-        ("a.csv", HEAD.encode() + b"\xe9,b,1,1\n", "UTF-8", "line 2"),
-        ("a.csv", "model;X\na;1\n", "';'", "line 1"),
+        ("a.csv", HEAD.encode() + b"\xcd\xe5\xe1\xee,b,1,1\n", "UTF-8", "line 2"),
         ("a.jsonl", LINE + "\n" + LINE[:20], "cut short", "line 3"),
         ("a.jsonl", LINE + "null\n", "not a JSON object", "line 2"),
         ("a.jsonl", LINE.replace("item", "score"), "repeated", "line 1"),
         ("a.parquet", b"PAR1\x15\x04 and no footer", "truncated", None),
-        ("a.xlsx", b"PK", "cannot be read yet", None),
+        ("a.xlsx", b"PK", "truncated", None),
     ],
 )
 def test_a_broken_file_says_what_is_wrong(read, name, content, words, place):
@@ -166,7 +166,7 @@ def test_a_broken_file_says_what_is_wrong(read, name, content, words, place):
 
 
 def test_a_file_that_cannot_be_opened(tmp_path):
-    assert "cannot be read" in read_file(tmp_path / "gone.csv", Columns()).problems[0].what
+    assert "cannot be read" in read_file(tmp_path / "gone.csv", ReadOptions()).problems[0].what
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_every_format_gives_the_rows_and_lines_that_were_written(read, tmp_path,
                     csv.writer(file).writerow(row)
                 else:
                     file.write(json.dumps(dict(zip(keys, row, strict=True))) + "\n")
-        reading = read_file(tmp_path / name, Columns())
+        reading = read_file(tmp_path / name, ReadOptions())
         assert rows(reading) == written
         assert [reading.place(row) for row in range(40)] == places
 
@@ -228,8 +228,8 @@ def test_reading_and_checking_import_no_pandas(read, tmp_path):
     script = """
 import pathlib, sys
 from bq_assets.intake.rules import check_directly
-from bq_assets.readers.dispatch import Columns, read_file
-readings = [read_file(path, Columns()) for path in pathlib.Path(sys.argv[1]).iterdir()]
+from bq_assets.readers.dispatch import ReadOptions, read_file
+readings = [read_file(path, ReadOptions()) for path in pathlib.Path(sys.argv[1]).iterdir()]
 assert sum(map(len, check_directly(readings, lambda _: (0, 100)))) == 2
 assert "pandas" not in sys.modules
 """
@@ -238,7 +238,7 @@ assert "pandas" not in sys.modules
 
 @needs_shared
 def test_real_drops_are_accepted():
-    readings = [read_file(path, Columns()) for path in SHARED.glob("data/*/drops/*")]
+    readings = [read_file(path, ReadOptions()) for path in SHARED.glob("data/*/drops/*")]
     assert readings
     assert all(reading.rows.num_rows for reading in readings)
     assert not any(check_directly(readings, lambda _: None))
