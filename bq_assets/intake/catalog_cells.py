@@ -1,8 +1,9 @@
 """The cells of models.csv and benchmarks.csv, as people type them."""
 
 import re
+import unicodedata
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 _BLANKS = {"null", "nan", "na", "n/a", "#n/a", "<na>", "-", "--", "–", "—", "−"}
@@ -23,7 +24,8 @@ def read_text(cell: str) -> str:
 
 def read_number(cell: str, column: str) -> str:
     """The number in plain notation. Other text is left for the column's own check to refuse."""
-    text = re.sub(r"(?<=\d)[\s'’](?=\d{3}(?!\d))", "", cell.casefold().replace("−", "-"))
+    text = unicodedata.normalize("NFKC", cell).casefold().replace("−", "-")
+    text = re.sub(r"(?<=\d)[\s'’](?=\d{3}(?!\d))", "", text)
     parts = re.fullmatch(r"([+-]?[\d.,]*\d(?:e[+-]?\d\d?)?)\s*([mbt%]?)", text)
     if not parts:
         return cell
@@ -47,6 +49,9 @@ def read_number(cell: str, column: str) -> str:
 
 def read_day(cell: str) -> date:
     """A bare year or month stands for its first day."""
+    if re.fullmatch(r"[3-5]\d{4}", cell):
+        # A spreadsheet's count of days.
+        return date(1899, 12, 30) + timedelta(days=int(cell))
     text = _TIME.sub("", cell.casefold())
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", re.sub(r"^(\d{4})\.0$", r"\1", text))
     parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b|^[a-z]+day,? ", "", text))

@@ -14,14 +14,14 @@ def read(column, cell):
 @pytest.mark.parametrize(
     ("column", "cells", "value"),
     [
-        ("params_b", ["1,5", "1.5B", "1500 M", "1,5 b"], 1.5),
+        ("params_b", ["1,5", "1.5B", "1500 M", "1,5 b", "１．５"], 1.5),
         ("params_b", ["N/A", "–"], None),
         ("items", ["12,032", "12.032", "12 032", "12032.0"], 12032),
         ("chance", ["25%", "0,250"], 0.25),
         ("include", ["No", "FALSE", "0"], False),
         (
             "released",
-            ["31/03/2025", "3/31/2025", "March 31st, 2025", "31-Mar-2025", "20250331"],
+            ["31/03/2025", "3/31/2025", "March 31st, 2025", "31-Mar-2025", "20250331", "45747"],
             date(2025, 3, 31),
         ),
         ("released", ["2025/3/1", "2025-03", "Mar 2025", "2025-03-01T10:00:00Z"], date(2025, 3, 1)),
@@ -47,5 +47,5 @@ def test_doubtful_cells_are_refused(column, cell, message):
 
 def test_a_title_and_loose_headers(tmp_path):
     path = tmp_path / "models.csv"
-    path.write_text("Our models,\n,\nModel,Params (B)\na,7\n")
-    assert read_catalog(path, None).models == (ModelEntry(name="a", params_b=7),)
+    path.write_text("Our models\n;\nModel;Params (B)\na;7,5\n", encoding="utf-16")
+    assert read_catalog(path, None).models == (ModelEntry(name="a", params_b=7.5),)

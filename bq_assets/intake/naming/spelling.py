@@ -23,7 +23,7 @@ _STEP = re.compile(
 )
 _EXPORT_FOLDER = re.compile(r"(/(actor|hf|hf_model|huggingface))+$", re.I)
 # `-1_5b` is 1.5B, but `-2_7b` may be the 7B of a second generation.
-_SIZE_WITH_UNDERSCORE = re.compile(r"(?<=-[015-9])_(?=\d[bm](?![a-z\d]))", re.I)
+_SIZE_WITH_UNDERSCORE = re.compile(r"(?<=-[01])_(?=\d[bm](?![a-z\d]))", re.I)
 _TOKEN = re.compile(r"\d+\.\d+(?=[bm](?![a-z]))|\d+|[^\W\d_]+|(?<=[_=(])-(?=\d)|[^\w\s.,()\[\]-]")
 
 
