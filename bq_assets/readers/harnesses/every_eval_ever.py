@@ -4,16 +4,15 @@ import glob
 import math
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
-from statistics import fmean
 from typing import Any
 
 from bq_assets.readers.cells import Refusal
 from bq_assets.readers.harnesses.candidate import Candidate
+from bq_assets.readers.harnesses.every_eval_ever_samples import average_to, samples_of
 from bq_assets.readers.harnesses.headline import headline
-from bq_assets.readers.harnesses.log import Log, Sample, Task
+from bq_assets.readers.harnesses.log import Log, Task
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.rows import Reading
 
@@ -85,11 +84,11 @@ def _read_record(candidate: Candidate, options: ReadOptions, log: Log) -> None:
         if scale != (0, 1):
             log.notes.append(f"{name}: its scale of {low:g} to {high:g} is read as 0 to 1.")
         ids = (None, result.get("evaluation_result_id"))
-        samples = _samples(
+        samples = samples_of(
             [row for row in rows if row["evaluation_name"] == name and row.get("evaluation_result_id") in ids]
         )
         # A record need not say how many samples it ran, so only its score shows whether these are all.
-        if samples and not _average_to(samples, reported):
+        if samples and not average_to(samples, reported):
             log.notes.append(
                 f"{name}: its samples do not average to its score, so the record's own score stands."
             )
@@ -103,7 +102,8 @@ def _read_record(candidate: Candidate, options: ReadOptions, log: Log) -> None:
         ]
         log.tasks.append(
             Task(
-                model=record["model_info"].get("id") or record["model_info"]["name"],
+                model=_model(record, result),
+                limited=_is_limited(result),
                 benchmark=benchmark,
                 metric=_metric(result),
                 setup=_setup(record, result),
@@ -135,7 +135,7 @@ def _read_samples_file(candidate: Candidate, options: ReadOptions) -> Reading:
         runs[row["model_id"], row["evaluation_name"]][row.get("evaluation_result_id") or "score"].append(row)
     for (model, name), by_metric in runs.items():
         if metric := headline([name], by_metric, options):
-            log.tasks.append(Task(model, name, metric, limited=True, samples=_samples(by_metric[metric])))
+            log.tasks.append(Task(model, name, metric, limited=True, samples=samples_of(by_metric[metric])))
     return log.reading(options)
 
 
@@ -178,41 +178,24 @@ def _scale(result: Result) -> tuple[float, float] | None:
     return (low, high) if 0 <= low < high <= 100 else None
 
 
+def _model(record: dict[str, Any], result: Result) -> str:
+    name = str(record["model_info"].get("id") or record["model_info"]["name"])
+    details = (result.get("generation_config") or {}).get("additional_details") or {}
+    # The converters write these values as JSON within a string.
+    effort = str(details.get("reasoning_effort") or "").strip('"')
+    return name if effort in ("", "null") else f"{name} (effort {effort})"
+
+
+def _is_limited(result: Result) -> bool:
+    source = result.get("source_data") or {}
+    return 0 < len(source.get("sample_ids") or []) < (source.get("samples_number") or 0)
+
+
 def _setup(record: dict[str, Any], result: Result) -> str | None:
     details = (result.get("generation_config") or {}).get("additional_details") or {}
     shots = details.get("num_fewshot")
-    parts = [record.get("source_metadata", {}).get("source_name"), shots is not None and f"{shots}-shot"]
+    parts = [record.get("source_metadata", {}).get("source_name"), None if shots is None else f"{shots}-shot"]
     return ", ".join(filter(None, parts)) or None
-
-
-def _samples(rows: list[Result]) -> list[Sample]:
-    seen: Counter[str] = Counter()
-    samples = []
-    for row in rows:
-        key, asked, verdict = str(row["sample_id"]), row.get("input") or {}, row.get("evaluation") or {}
-        seen[key] += 1
-        score = None if row.get("error") else verdict.get("score", verdict.get("is_correct"))
-        answers = [part.get("extracted_value") for part in row.get("answer_attribution") or []]
-        target = asked.get("reference")
-        samples.append(
-            Sample(
-                key,
-                None if score is None or math.isnan(float(score)) else float(score),
-                repeat=str(seen[key]),
-                question=asked.get("raw"),
-                answer=answers[-1] if answers else None,
-                target=next(iter(target), None) if isinstance(target, list) else target,
-            )
-        )
-    return samples if len(seen) < len(samples) else [replace(sample, repeat=None) for sample in samples]
-
-
-def _average_to(samples: list[Sample], reported: float) -> bool:
-    """Whether they do, with errored samples either left out or, as some sources count them, wrong."""
-    scores = [sample.score for sample in samples if sample.score is not None]
-    return bool(scores) and any(
-        abs(mean - reported) <= 1e-3 for mean in (fmean(scores), sum(scores) / len(samples))
-    )
 
 
 def _instant(stamp: object) -> datetime | None:

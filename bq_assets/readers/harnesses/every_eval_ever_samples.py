@@ -1,0 +1,39 @@
+"""The rows of an Every Eval Ever samples file."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from bq_assets.readers.harnesses.log import Sample
+
+
+def samples_of(rows: list[dict[str, Any]]) -> list[Sample]:
+    seen: Counter[str] = Counter()
+    samples = []
+    for row in rows:
+        key, asked, verdict = str(row["sample_id"]), row.get("input") or {}, row.get("evaluation") or {}
+        seen[key] += 1
+        score = None if row.get("error") else verdict.get("score", verdict.get("is_correct"))
+        answers = [part.get("extracted_value") for part in row.get("answer_attribution") or []]
+        target = asked.get("reference")
+        samples.append(
+            Sample(
+                key,
+                None if score is None or math.isnan(float(score)) else float(score),
+                repeat=str(seen[key]),
+                question=asked.get("raw"),
+                answer=answers[-1] if answers else None,
+                target=next(iter(target), None) if isinstance(target, list) else target,
+            )
+        )
+    return samples if len(seen) < len(samples) else [replace(sample, repeat=None) for sample in samples]
+
+
+def average_to(samples: list[Sample], reported: float) -> bool:
+    """Whether they do, with errored samples either left out or, as some sources count them, wrong."""
+    scores = [sample.score for sample in samples if sample.score is not None]
+    return bool(scores) and any(
+        abs(mean - reported) <= 1e-3 for mean in (fmean(scores), sum(scores) / len(samples))
+    )
