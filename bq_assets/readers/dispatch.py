@@ -25,7 +25,7 @@ from bq_assets.readers.parquet_file import read_parquet
 from bq_assets.readers.parts import combine
 from bq_assets.readers.rows import HAS_COLUMNS, HAS_RESULTS, READABLE, Problem, Reading
 from bq_assets.readers.shapes import to_reading
-from bq_assets.readers.sheet import filled, find_header, known_names
+from bq_assets.readers.sheet import filled, find_header
 from bq_assets.readers.text import encode
 from bq_assets.readers.xlsx_file import read_xlsx
 
@@ -143,7 +143,7 @@ def _workbook(path: Path, options: ReadOptions, name: str | None) -> Reading:
             cells = replace(cells, notes=(f"The sheet's name gives the benchmark {title!r}.",))
         parts[title] = _if_results(cells, sheet_options, own_name, "it holds no results")
     reading = combine(parts, "sheet")
-    if reading.ignored and any(known_names(cells.headers, options.columns) for cells in tables.values()):
+    if reading.ignored:
         return to_reading(next(iter(tables.values())), options, name)
     return reading
 

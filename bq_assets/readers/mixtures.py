@@ -50,7 +50,7 @@ def rows_of_one_metric(benchmarks: Coded, metrics: Coded, chosen: Mapping[str, s
         names = listing(quoted(metrics.texts[int(metric)].as_py()) for metric in found)
         what = f"{quoted(benchmarks.texts[int(code)].as_py())} has rows for the metrics {names}"
         cure = (
-            "Keep the rows of one metric for each benchmark, or set the benchmark's metric in bq-assets.toml."
+            'Keep the rows of one metric, or set metric = "…" under [benchmark."its name"] in bq-assets.toml.'
         )
         raise Refusal(Problem(HAS_COLUMNS, what, cure, column=header))
     return keep

@@ -10,14 +10,17 @@ _MODEL = re.compile(
 )
 _ITEM = re.compile(r"(q|i|p|ex|id|doc|item|question|problem|sample|example|\w+/)?[\W_]*\d+", re.IGNORECASE)
 # One of these anywhere in a header rules it out as a score.
-_NEVER = """rank ranking stderr stdev stddev std ci votes license licence url link flops price pricing cost
-    params parameters latency throughput co2 date released cutoff likes downloads unnamed usd"""
+_NEVER = """rank stderr stdev stddev std ci votes license licence url flops cost
+    params parameters latency throughput co2 cutoff likes downloads unnamed usd"""
 # These rule out a header that has no other words than those of _FILLER.
 _ALONE = """id idx index average avg mean overall total median size family context ctx tokens organization
     organisation org notes note comments comment remarks release year month version revision type precision
     se sd sem error err variance n count shots shot fewshot speed time runtime temperature length window
     samples items questions battles games memory vram position place no lower upper margin param
-    interval compute license duration step steps architecture provider elapsed"""
+    interval compute license duration step steps architecture provider elapsed
+    ranking link price pricing date released"""
+# These rule it out as its last word: `date_understanding` is a benchmark, and `Submission date` is none.
+_LAST = "se sd sem err lower upper tokens size link price date"
 _FILLER = """model models score b m k t s gb ms sec of per num number max input output data pretraining
     training train global weighted macro micro active in billions bound standard confidence level few
     hub used len"""
@@ -44,7 +47,7 @@ def describes_row(header: str) -> bool:
         return not any(map(str.isdigit, header))
     if "±" in header or {*words} & {*_NEVER.split()}:
         return True
-    if words[-1] in ("se", "sd", "sem", "err", "lower", "upper", "tokens", "size"):
+    if words[-1] in _LAST.split():
         return True
     words = _WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"\(.*\)", "", header)).casefold())
     if re.fullmatch(r"[^\W\d]+[\W_]*\d+", header) and not header.startswith("__"):

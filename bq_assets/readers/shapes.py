@@ -106,7 +106,8 @@ def _asides(
             only_last[column.codes[:-1]] = False
             summary = summary & (only_last[:-1] | among(column.texts, ["total", "average", "overall"]))
         elif roles[role] == 0:
-            summary = summary | matching(column.texts, r"^(#\D|//|```|:?---+:?$)")
+            summary = summary | matching(column.texts, r"^(#\D|//|```)")
+        summary = summary | matching(column.texts, r"^:?---+:?$")
         if summary.any():
             rows = column.spread(summary, False)
             if itemised and role != "item":
@@ -138,7 +139,11 @@ def _repeats_results(texts: dict[str, Coded]) -> bool:
 
 
 def _notes(layout: Layout, headers: list[str], texts: dict[str, Coded]) -> tuple[str, ...]:
-    unused = listing(quoted(headers[position]) for position in layout.unused if headers[position])
+    unused = listing(
+        quoted(headers[at]) if headers[at] else f"the unnamed column {at + 1}"
+        for at in layout.unused
+        if headers[at] or 0 < at < len(headers) - 1
+    )
     if unused and layout.wide:
         return (f"Not read as {layout.across}s: {unused}.",)
     if unused and _repeats_results(texts):

@@ -2,7 +2,7 @@ import gzip
 import io
 import json
 import zipfile
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import openpyxl
 import pytest
@@ -115,6 +115,12 @@ def test_formats(read, name, content):
     assert results(read(content, name)) == BOARD
 
 
+def test_a_benchmark_may_share_a_word_with_other_columns(read):
+    names = ["date_understanding", "LB_Coding_Average", "Long Context", "Arena Score"]
+    reading = read(f"model,{','.join(names)},Submission Date,Global Average\na,.1,.2,.3,.4,45720,.25\n")
+    assert {row[1] for row in results(reading)} == set(names)
+
+
 def test_side_files_are_ignored(read):
     assert read("loading the model, please wait\ndone\n", "job.out").ignored
     assert read({"model": "gpt", "temperature": 0.7}).ignored
@@ -150,14 +156,14 @@ def test_dates_are_decided_for_the_column(read, day):
 @pytest.mark.parametrize(
     "content",
     [
-        "model,q1,q2\nm,pass,FAIL\nn,yes,no\n",
-        "item,m,n\nq1,1,1\nq2,0,0\nTotal,1,1\n",
-        "id,m,n\nq1,1,1\nq2,0,0\n",
+        "model,q1,q2\nm,pass,FAIL\np,yes,no\n",
+        "item,m,p\nq1,1,1\nq2,0,0\nTotal,1,1\n",
+        "id,m,p\nq1,1,1\nq2,0,0\n",
     ],
 )
 def test_a_matrix_in_either_orientation(read, content):
     reading = read(content, "quiz_2025-03-04.csv")
-    assert results(reading) == {(model, "quiz", *cell) for model in "mn" for cell in [("q1", 1), ("q2", 0)]}
+    assert results(reading) == {(model, "quiz", *cell) for model in "mp" for cell in [("q1", 1), ("q2", 0)]}
     assert "'quiz'" in " ".join(reading.notes)
 
 
@@ -174,7 +180,7 @@ def test_a_workbook(read):
         book["Board"]["B3"].number_format = "0.0%"
 
     sheets = {
-        "Board": [["Our results"], ["Model", "X", "Date"], ["a", 0.852, datetime(2025, 3, 4)]],
+        "Board": [["Our results"], ["Model", "X", "Date"], ["a", 0.852, date(2025, 3, 4)]],
         "Quiz": [["model", "item", "score"], ["a", "007", True]],
         "Notes": [["Ask us"], ["about it"]],
     }
@@ -192,7 +198,7 @@ def test_an_archive(read, monkeypatch):
     assert results(reading) == BOARD | {("a", "b", "1", 50)}
     assert reading.rows["evaluated_at"][0].as_py() == datetime(2025, 3, 4, tzinfo=UTC)
     assert "member 'c.csv', line 2" in problems(read(zipped(members | {"c.csv": "model,X\n,1\n"}), "a.zip"))
-    assert "truncated" in problems(read(gzip.compress(WIDE.encode())[:-12], "a.csv.gz"))
+    assert "truncated" in problems(read(gzip.compress(WIDE.encode())[:-12], "a.csv.gz")).lower()
     monkeypatch.setattr(archives, "MOST_BYTES", 10)
     assert "unpacks to more" in problems(read(zipped(members), "a.zip"))
     assert "unpacks to more" in problems(read(gzip.compress(WIDE.encode()), "a.csv.gz"))
