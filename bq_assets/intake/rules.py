@@ -123,6 +123,18 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
         what = f"the score {written} {limits.format(quoted(names[codes[row]]))}"
         return _problem(rule, reading, row, "score", what)
 
+    def explain_mixture(row: int) -> Problem:
+        what = f"{scores[row]:.12g} is ambiguous: among scores with a % sign, it may be a fraction or a percentage"
+        return replace(_problem(rule, reading, row, "score", what), cure="Write it with a % sign too.")
+
+    if percent.any():
+        scales = [bounds(name) for name in names]
+        undeclared = np.array([*(scale is None for scale in scales), False])[codes]
+        beyond_one = np.array([*(scale is not None and scale[1] > 1 for scale in scales), False])[codes]
+        unsettled = np.isin(codes, np.setdiff1d(codes[percent], codes[~percent & (scores > 1)]))
+        doubtful = unsettled & ~percent & (scores > 0) & (beyond_one | (undeclared & ~itemised))
+        yield Probe(from_numpy(scores, doubtful), "empty", explain_mixture)
+
     for scale, members in by_scale.items():
         is_member = np.zeros(len(names) + 1, np.bool_)
         is_member[members] = True

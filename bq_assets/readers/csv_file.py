@@ -12,6 +12,7 @@ from pyarrow import csv as arrow_csv
 
 from bq_assets.readers.cells import Cells, Refusal, no_results
 from bq_assets.readers.grid import find_delimiter, head, records
+from bq_assets.readers.names import model_share
 from bq_assets.readers.rows import MOST_PLACES, READABLE, TEXT, Problem, with_remainder
 from bq_assets.readers.sheet import Row, filled, find_header, is_comment, to_cells
 from bq_assets.settings import Columns
@@ -96,4 +97,6 @@ def _is_prose(cells: list[str]) -> bool:
     """A remark, as against a row that was cut short or has another delimiter."""
     if re.match(r"(?i)\W*(notes?|sources?|generated|exported|(last )?updated)\b[: ]", cells[0]):
         return True
+    if ":" not in cells[0] and model_share(cells[:1]):
+        return False
     return len(cells) == 1 and " " in cells[0].strip() and not re.search(r"[,;\t|]\s*[\d.]", cells[0])

@@ -99,4 +99,6 @@ def absent(role: str, headers: Sequence[str], mapped: str | None) -> Problem:
         cure += " If it has a column for each item or model: " + folder_cure('wide = "items" or "models"')
     else:
         cure += f" If the whole file has one {role}: " + folder_cure(f'{role} = "its name"')
+    if role == "benchmark":
+        cure += ' If each column is a benchmark, set wide = "benchmarks" there.'
     return Problem(HAS_COLUMNS, what, cure)

@@ -22,8 +22,9 @@ def read_json(path: Path, options: ReadOptions) -> Cells | None:
     """None if it holds no results."""
     if _is_lines(path):
         return read_jsonl(path)
+    text = re.sub(r"(?m)^[ \t]*(//|```).*", "", path.read_text("utf-8-sig"))
     try:
-        document = json.loads(path.read_text("utf-8-sig"), object_pairs_hook=without_repeats)
+        document = json.loads(text, object_pairs_hook=without_repeats)
     except (ValueError, RecursionError) as error:
         if path.suffix.lower() != ".json":
             return read_jsonl(path)
@@ -39,8 +40,19 @@ def read_json(path: Path, options: ReadOptions) -> Cells | None:
     if not keys:
         return None
     return Cells(
-        keys, lambda at: [from_objects(row.get(keys[at]) for row in records)], len(records), "record"
+        keys,
+        lambda at: [from_objects(_score_in(row.get(keys[at]), options) for row in records)],
+        len(records),
+        "record",
     )
+
+
+def _score_in(cell: Any, options: ReadOptions) -> Any:
+    """The score of a cell such as {"acc": 0.5, "stderr": 0.01}; any other cell as it is."""
+    if not isinstance(cell, dict):
+        return cell
+    scores = [key for key in cell if role_of(key, options.columns) == "score"]
+    return cell[scores[0]] if len(scores) == 1 else cell
 
 
 def _is_lines(path: Path) -> bool:

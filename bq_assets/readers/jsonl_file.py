@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -56,7 +57,8 @@ def _blocks(path: Path) -> Iterator[bytes]:
         if file.read(3) != codecs.BOM_UTF8:
             file.seek(0)
         while content := file.read(BLOCK_BYTES) + file.readline():
-            yield content if content.endswith(b"\n") else content + b"\n"
+            lines = re.sub(rb"\r(?!\n)", b"\n", content) if b"\r" in content else content
+            yield lines if lines.endswith(b"\n") else lines + b"\n"
 
 
 def _parse_in_arrow(content: bytes) -> Block | None:
@@ -99,7 +101,7 @@ def _parse_in_python(content: bytes, first_line: int, faults: _Faults) -> Block:
     records, lines = [], []
     decoder = json.JSONDecoder(object_pairs_hook=without_repeats)
     for offset, line in enumerate(content.split(b"\n")):
-        if not line.strip():
+        if not line.strip() or line.lstrip().startswith((b"//", b"```")):
             continue
         try:
             record = decoder.decode(line.decode("utf-8-sig"))

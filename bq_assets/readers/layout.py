@@ -67,7 +67,11 @@ def _free(cells: Cells, roles: dict[str, int]) -> list[int]:
 def _wide(cells: Cells, roles: dict[str, int], options: ReadOptions) -> Layout | None:
     headers = cells.headers
     free = _free(cells, roles)
-    kinds = {at: _kind(cells, at) for at in free if not describes_row(headers[at])}
+    # Looking into each of a matrix's thousands of columns is slow, and the gate sees their cells anyway.
+    numbered = {at for at in free if len(free) > 200 and re.search(r"\d", headers[at])}
+    kinds = {
+        at: "numbers" if at in numbered else _kind(cells, at) for at in free if not describes_row(headers[at])
+    }
     values = [at for at, kind in kinds.items() if kind in ("numbers", "words")]
     names = [headers[at] for at in values]
     if not values:
@@ -80,7 +84,9 @@ def _wide(cells: Cells, roles: dict[str, int], options: ReadOptions) -> Layout |
     elif not roles.keys() & {"item", "benchmark"}:
         return None
     elif options.wide == "models" or (len(values) > 1 and not any(map(_METRIC_LIKE.search, names))):
-        across = "model" if options.wide or model_share(names) or not _rows_repeat(cells, roles) else None
+        # A column of text, or rows that repeat, may mean that the models are in a column of another name.
+        plain = "text" not in kinds.values() and not _rows_repeat(cells, roles)
+        across = "model" if options.wide or model_share(names) or plain else None
     else:
         across = "model" if model_share(names) == 1 else None
     if across is None:

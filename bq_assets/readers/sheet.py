@@ -45,7 +45,10 @@ def find_header(rows: Sequence[Row], columns: Columns) -> Row:
         if candidates and any(map(_NUMBER.fullmatch, cells)):
             names_some = known_names(cells, columns) > 0
             settled = any(known_names(seen, columns) and filled(seen) > 2 for _, seen in candidates)
-            if settled or (is_full and not names_some):
+            # A narrow table above a wider one is no title.
+            above = candidates[-1][1]
+            follows_header = fold(above[0]) == "model" and filled(above) == filled(cells) and not names_some
+            if settled or follows_header or (is_full and not names_some):
                 break
         candidates.append(row)
         if known_names(cells, columns) and filled(cells) == width:

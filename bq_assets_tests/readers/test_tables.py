@@ -83,6 +83,7 @@ def workbook(sheets, dress=lambda book: None):
         RECORDS,
         LONG,
         NESTED,
+        [row | {"X": {"acc": row["X"], "stderr": 0.1}} for row in RECORDS],
         {"version": 2, "results": LONG},
         {"leaderboard": RECORDS},
         {"scores": NESTED},
@@ -109,6 +110,8 @@ def test_one_leaderboard_however_it_is_written(read, content):
         ("a.json.zst", zstandard.compress(json.dumps(LONG).encode())),
         ("a.json", "\n".join(map(json.dumps, LONG))),
         ("a.jsonl", json.dumps(LONG, indent=1)),
+        ("a.jsonl", "\r".join(["// scores", *map(json.dumps, LONG)])),
+        ("a.json", f"```json\n{json.dumps(LONG)}\n```"),
     ],
 )
 def test_formats(read, name, content):
@@ -119,6 +122,19 @@ def test_a_benchmark_may_share_a_word_with_other_columns(read):
     names = ["date_understanding", "LB_Coding_Average", "Long Context", "Arena Score"]
     reading = read(f"model,{','.join(names)},Submission Date,Global Average\na,.1,.2,.3,.4,45720,.25\n")
     assert {row[1] for row in results(reading)} == set(names)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("model,X\na,0.5\n\nmodel,Y,Z\na,1,2\n", "3 cells"),
+        ("model,X,Y\na,1,2\nClaude 3.5", "1 cell"),
+        ("task,engine,x,y\nb,e,1,2\nc,e,1,2\n", "no model column"),
+        ("model,X\na,85%\nb,0.7\n", "0.7 is ambiguous"),
+    ],
+)
+def test_what_would_be_misread_is_refused(read, content, words):
+    assert words in problems(read(content))
 
 
 def test_side_files_are_ignored(read):
