@@ -13,6 +13,7 @@ from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.roster import Roster
 from bq_assets.intake.scales import rescale
 from bq_assets.intake.standing import Columns
+from bq_assets.metrics.records import Bools, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,11 @@ def gather(
     setup, setups = renamed(*coded(table, "setup"))
     scaled = rescale(table["score"].to_numpy(), item >= 0, flags(table, "percent"), drop_id, drops, entry)
     repeat, repeats = coded(table, "repeat")
+    limited = flags(table, "limited")
     if "subject" in texts:
+        limited = _limited_runs(
+            limited, (model.astype(np.int64) + 1) * (len(setups) + 1) + setup + 1, texts["subject"][0]
+        )
         # A leaderboard's scores for subjects are averaged, like repeats, and never replace one another.
         repeat = np.where(item < 0, repeat + (len(repeats) + 1) * (texts["subject"][0] + 1), repeat).astype(
             np.int32
@@ -56,7 +61,7 @@ def gather(
         item=item,
         setup=setup,
         repeat=repeat,
-        limited=flags(table, "limited"),
+        limited=limited,
         score=scaled.scores,
         scale=scaled.scales,
         drop_id=drop_id,
@@ -74,3 +79,12 @@ def gather(
         scaled.warnings,
         roster.checkpoints,
     )
+
+
+def _limited_runs(limited: Bools, run: Ints, subject: Codes) -> Bools:
+    """HELM logs each subject apart, and caps only the large ones. Those complete a run, and replace nothing."""
+    if not limited.any():
+        return limited
+    part = run * (subject.max() + 2) + subject + 1
+    completes = (subject >= 0) & np.isin(run, run[~limited & (subject >= 0)]) & ~np.isin(part, part[~limited])
+    return np.asarray(limited & ~completes)

@@ -2,6 +2,12 @@
 
 import pytest
 
+from bq_assets.intake.facts import joined
+from bq_assets.pipeline.scoring import score_reading
+from bq_assets.project import Config
+from bq_assets.readers.harnesses.log import Log, Sample, Task
+from bq_assets.readers.options import ReadOptions
+from bq_assets.readers.rows import Reading
 from bq_assets_tests.team import ladder, results
 
 
@@ -46,3 +52,33 @@ def test_checkpoints_count_once_and_cannot_outvote_the_item_set(team):
     team.run()
     assert team.scores() == {"fern-1b": 0.2, "fern-2b": 0.5, "fern-3b": 0.8, "moss-1b@step29": 1}
     assert "leaves out 28 checkpoints" in team.quality()["quiz"]["notes"]
+
+
+def logged(*tasks):
+    reading = Log("a harness", list(tasks)).reading(ReadOptions())
+    return score_reading("log", reading, Config()).rows[0]
+
+
+def task(model, subject=None, metric="acc", limited=False, size=10):
+    return Task(
+        model,
+        "quiz",
+        metric,
+        subject=subject,
+        limited=limited,
+        samples=[Sample(str(i), 1) for i in range(size)],
+    )
+
+
+def test_a_limited_run_or_another_metric_is_left_out():
+    row = logged(task("a"), task("b"), task("c", metric="f1"), task("d", limited=True, size=3))
+    assert row["n_models"] == 2
+    assert "Left out: c (scored by f1) and d (3 of 10 items)" in row["notes"]
+
+
+def test_a_capped_subject_completes_a_run_that_is_logged_by_subject():
+    parts = [
+        Log("HELM", [each]).reading(ReadOptions()).rows
+        for each in (task("a", "law", limited=True), task("a", "art"))
+    ]
+    assert score_reading("logs", Reading(joined(parts)), Config()).rows[0]["n_items"] == 20

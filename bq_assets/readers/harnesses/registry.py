@@ -1,0 +1,43 @@
+"""Recognising a harness's files by their content."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from bq_assets.readers.cells import Refusal
+from bq_assets.readers.harnesses import (
+    evalscope,
+    every_eval_ever,
+    helm,
+    inspect_ai,
+    lighteval,
+    lm_eval,
+    opencompass,
+)
+from bq_assets.readers.harnesses.candidate import Candidate
+from bq_assets.readers.options import ReadOptions
+from bq_assets.readers.rows import READABLE, Problem, Reading
+
+# Each gives None for a file that is not its harness's.
+READERS: dict[str, Callable[[Candidate, ReadOptions], Reading | None]] = {
+    "lm-eval": lm_eval.read,
+    "Inspect": inspect_ai.read,
+    "HELM": helm.read,
+    "Every Eval Ever": every_eval_ever.read,
+    "lighteval": lighteval.read,
+    "EvalScope": evalscope.read,
+    "OpenCompass": opencompass.read,
+}
+
+
+def read_log(path: Path, options: ReadOptions) -> Reading | None:
+    candidate = Candidate(path)
+    for harness, read in READERS.items():
+        try:
+            if reading := read(candidate, options):
+                return reading
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+            what = f"it looks like a log of {harness}, but is not laid out like one ({type(error).__name__}: {error})"
+            raise Refusal(
+                Problem(READABLE, what, "Copy it again unedited, or export its results as a table.")
+            ) from None
+    return None
