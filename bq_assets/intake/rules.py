@@ -66,7 +66,7 @@ class Rule:
 def _problem(rule: Rule, reading: Reading, row: int, role: str, what: str) -> Problem:
     column = reading.headers.get(role)
     if column is None and role == "score" and reading.rows is not None:
-        column = reading.rows["benchmark"][row].as_py()
+        column = reading.rows[reading.across][row].as_py()
     return Problem(rule.name, what, rule.cure, reading.place(row), column)
 
 

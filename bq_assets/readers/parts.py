@@ -34,7 +34,12 @@ def combine(parts: Mapping[str, Reading], unit: str) -> Reading:
     shared = set(first.headers.items()).intersection(*(part.headers.items() for part in others))
     harnesses = sorted({part.harness for part in read.values() if part.harness})
     return Reading(
-        rows, notes=tuple(notes), headers=dict(shared), place_unit=unit, harness=", ".join(harnesses) or None
+        rows,
+        across=first.across,
+        notes=tuple(notes),
+        headers=dict(shared),
+        place_unit=unit,
+        harness=", ".join(harnesses) or None,
     )
 
 

@@ -85,6 +85,8 @@ class Reading:
     companions: tuple[str, ...] = ()
     # For an ignored file whose results are read through another: that file.
     part_of: Path | None = None
+    # In a wide table, which of our columns its headers fill.
+    across: str = "benchmark"
 
     def itemised(self) -> Mask:
         """Which rows must name an item."""

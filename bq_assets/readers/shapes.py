@@ -87,6 +87,7 @@ def to_reading(cells: Cells, options: ReadOptions, name: str | None) -> Reading:
         headers={role: headers[position] for role, position in roles.items()},
         place_unit=cells.place_unit,
         first_place=cells.first_place,
+        across=layout.across or "benchmark",
     )
 
 

@@ -130,6 +130,7 @@ def test_a_benchmark_may_share_a_word_with_other_columns(read):
         ("model,X\na,0.5\n\nmodel,Y,Z\na,1,2\n", "3 cells"),
         ("model,X,Y\na,1,2\nClaude 3.5", "1 cell"),
         ("task,engine,x,y\nb,e,1,2\nc,e,1,2\n", "no model column"),
+        ("model,q1,q2\na,1,oops\nb,1,0\n", "line 2, column 'q2'"),
         ("model,X\na,85%\nb,0.7\n", "0.7 is ambiguous"),
     ],
 )
