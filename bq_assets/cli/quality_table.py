@@ -10,7 +10,8 @@ from bq_assets.warehouse.schema import METRICS, QUALITY_COLUMNS
 from bq_assets.wording import count, listing
 
 STATUS_STYLES = {"degraded": "bold red", "unknown": "yellow", "partial": "yellow", "healthy": "green"}
-UNJUDGED = {"unknown": "neither DS nor CAD is known", "partial": "nothing found, but {} is unknown"}
+UNJUDGED = {"unknown": "neither DS nor CAD is known", "partial": "{} is unknown"}
+MOST_NOTES = 10
 LEGEND = (
     "CBRC  ranks models as the other benchmarks of its domain do, from -1 to 1",
     "DS    tells models apart, from 0 up",
@@ -55,5 +56,11 @@ def _draw(rows: Rows) -> None:
             benchmarks_by_note[note].append(row["benchmark"])
     if benchmarks_by_note:
         write()
-    for note, names in benchmarks_by_note.items():
+    # Reasons for nulls are always shown; other notes only while they fit a screen.
+    notes = sorted(benchmarks_by_note, key=lambda note: " is null: " not in note)
+    n_shown = max(MOST_NOTES, sum(" is null: " in note for note in notes))
+    for note in notes[:n_shown]:
+        names = benchmarks_by_note[note]
         write(f"{'All' if len(names) == len(rows) > 1 else listing(names, 3)}: {note}", indent=2)
+    if len(notes) > n_shown:
+        write(f"{count(len(notes) - n_shown, 'more note')}: see the notes column of --format csv.")
