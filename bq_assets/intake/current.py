@@ -4,9 +4,9 @@ from collections.abc import Collection
 from datetime import datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bq_assets.errors import did_you_mean
+from bq_assets.intake.eligibility import Texts, barred_runs, early_checkpoints, passed_over, voters
 from bq_assets.intake.evidence import Evidence
 from bq_assets.intake.facts import Codes, from_micros, renamed, to_micros
 from bq_assets.intake.item_set import choose_item_set, covers
@@ -18,8 +18,6 @@ from bq_assets.metrics.records import Bools, Ints
 from bq_assets.metrics.sheet import Item, ModelRun, Remarks, Sheet
 from bq_assets.settings import BenchmarkSettings, Settings
 from bq_assets.wording import count, listing
-
-Texts = NDArray[np.object_]
 
 
 def resolve(
@@ -40,11 +38,11 @@ def resolve(
     runs = collect_runs(facts, len(evidence.items), evidence.drops)
     pins = settings.for_benchmark(evidence.entry.name, *evidence.entry.aliases)
     has = ~np.isnan(runs.results)
-    barred, metric_notes = _barred_runs(evidence, runs, pins)
+    barred, metric_notes = barred_runs(evidence, runs, pins)
     allowed = barred == ""
     item_set, pin_warnings = _item_set(evidence, runs, has & allowed[:, None], pins, settings)
     chosen, counted = choose_runs(runs, covers(has, item_set, settings.metrics), allowed)
-    is_early = _early_checkpoints([evidence.models[model] for model in runs.model[chosen]], counted, evidence)
+    is_early = early_checkpoints([evidence.models[model] for model in runs.model[chosen]], counted, evidence)
     chosen, counted = chosen[~is_early], counted[~is_early]
 
     from_items = counted & ~runs.is_reported[chosen]
@@ -68,6 +66,8 @@ def resolve(
             standing.where(in_use), evidence.texts["question"], evidence.items, evidence.drops
         )
     notes = _coverage_notes(model_runs, has[chosen], item_set, barred[chosen], runs.limited[chosen])
+    if pins.split_by_subject and "/" not in evidence.entry.name:
+        pin_warnings.append("These results name no subject, so they cannot be split. Log their samples.")
     if is_early.any():
         notes.append(
             f"Each training run counts at its last step, which leaves out {count(int(is_early.sum()), 'checkpoint')}."
@@ -83,6 +83,7 @@ def resolve(
             *runs.warnings,
             *pin_warnings,
             *mixed_setups(model_runs),
+            *passed_over(evidence, runs, chosen[counted], barred),
             *question_warnings,
         ),
     )
@@ -100,34 +101,6 @@ def resolve(
         answers=None if answers is None else answers[:, kept_items],
         answer_texts=answer_texts,
     )
-
-
-def _barred_runs(evidence: Evidence, runs: Runs, pins: BenchmarkSettings) -> tuple[Texts, list[str]]:
-    """For each run, why it cannot count, or ""; and a note that names the metric."""
-    barred = np.full(len(runs.model), "", object)
-    if not runs.limited.all():
-        barred[runs.limited & runs.is_reported] = "a limited run"
-    notes = []
-    codes, metrics = evidence.texts.get("metric", (runs.facts.item, []))
-    if metrics and (metric := runs.code_of_each(codes)).max() >= 0:
-        # Scores by different metrics do not compare, so the one that most models have stands.
-        usual = max(range(len(metrics)), key=lambda code: len(np.unique(runs.model[metric == code])))
-        for run in np.flatnonzero((metric >= 0) & (metric != usual)):
-            barred[run] = f"scored by {metrics[metric[run]]}"
-        notes.append(f"Its metric is {metrics[usual]}.")
-    in_setup = np.array([pins.setup in (None, name) for name in [*evidence.setups, None]])[runs.setup]
-    barred[~in_setup] = "not run in the pinned setup"
-    return barred, notes
-
-
-def _early_checkpoints(models: list[str], counted: Bools, evidence: Evidence) -> Bools:
-    """Those that a later, counted step of the same training run stands for."""
-    steps = [evidence.checkpoints.get(model) for model in models]
-    last: dict[str, float] = {}
-    for step, counts in zip(steps, counted, strict=True):
-        if step and counts:
-            last[step[0]] = max(step[1], last.get(step[0], step[1]))
-    return np.array([step is not None and step[1] < last.get(step[0], step[1]) for step in steps], bool)
 
 
 def _item_set(
@@ -152,10 +125,7 @@ def _item_set(
         return np.zeros(has.shape[1], bool), warnings
     # Limited runs have a say only where there is nothing else.
     voting = ~runs.limited if (~runs.limited).any() else runs.limited
-    # The checkpoints of one training run have one say between them.
-    voters = [evidence.checkpoints.get(model, (model,))[0] for model in evidence.models]
-    voter = renamed(runs.model.astype(np.int32), voters)[0].astype(np.int64)
-    return choose_item_set(has[voting], voter[voting], settings.metrics).copy(), warnings
+    return choose_item_set(has[voting], voters(evidence, runs)[voting], settings.metrics).copy(), warnings
 
 
 def _describe_runs(

@@ -18,7 +18,7 @@ NAMES = {
     "score": f"score {METRICS} value result",
     "evaluated_at": "evaluated_at evaluation_date eval_date run_date date timestamp datetime",
     "repeat": "repeat epoch seed trial attempt",
-    "setup": "setup",
+    "setup": "setup shots n_shot n_shots num_fewshot",
     "subject": "subject subtask subset category",
     "question": "question",
     "answer": "answer prediction pred",

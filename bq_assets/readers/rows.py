@@ -93,6 +93,9 @@ class Reading:
         assert self.rows is not None
         if ITEMISED in self.rows.column_names:
             return to_mask(whole(self.rows[ITEMISED]))
+        if self.harness:
+            # One log may hold the samples of some tasks, and only the scores of others.
+            return to_mask(whole(self.rows["item"].is_valid()))
         return np.full(
             len(self.rows), "item" in self.headers or self.rows["item"].null_count < len(self.rows)
         )

@@ -1,5 +1,8 @@
 """Subjects, setups, questions and checkpoints."""
 
+from dataclasses import replace
+from datetime import UTC, datetime
+
 import pytest
 
 from bq_assets.intake.facts import joined
@@ -81,4 +84,29 @@ def test_a_capped_subject_completes_a_run_that_is_logged_by_subject():
         Log("HELM", [each]).reading(ReadOptions()).rows
         for each in (task("a", "law", limited=True), task("a", "art"))
     ]
-    assert score_reading("logs", Reading(joined(parts)), Config()).rows[0]["n_items"] == 20
+    assert score_reading("logs", Reading(joined(parts), harness="x"), Config()).rows[0]["n_items"] == 20
+
+
+def test_smoke_runs_do_not_choose_the_metric_and_names_for_accuracy_are_one():
+    smoke = [task(f"s{i}", metric="f1", limited=True, size=2) for i in range(4)]
+    assert logged(task("a"), task("b", metric="match,accuracy"), task("c"), *smoke)["n_models"] == 3
+
+
+def test_a_newer_run_that_does_not_count_is_named():
+    old = replace(task("a"), evaluated_at=datetime(2025, 1, 1, tzinfo=UTC))
+    new = replace(old, samples=(), reported=0.2, evaluated_at=datetime(2025, 2, 1, tzinfo=UTC))
+    parts = [Log("a harness", [each]).reading(ReadOptions()).rows for each in (old, new)]
+    [warning] = score_reading("logs", Reading(joined(parts), harness="x"), Config()).warnings
+    assert "A newer run of a does not count, since it is logged without samples" in warning
+
+
+def test_a_model_named_by_the_settings_keeps_its_adapter():
+    rows = Log("a harness", [task("base+me/lora")]).reading(ReadOptions(given={"model": "ours"})).rows
+    assert set(rows["model"].to_pylist()) == {"ours+me/lora"}
+
+
+def test_staged_checkpoints_count_once(team):
+    names = ["moss-7b@stage1-step9000-tokens38B", "moss-7b@stage2-ingredient1-step500-tokens3B"]
+    team.drop("a.csv", [row for name in names for row in results(name, [1, 0])])
+    team.run()
+    assert list(team.scores()) == names[1:]

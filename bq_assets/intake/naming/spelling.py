@@ -17,7 +17,8 @@ _FLATTENED = re.compile(r"((?:(?!\d[bm][-_])[\w.-])+?)(?:--|__)(?=[^\W_])", re.I
 _LOCAL = re.compile(r"[/~.]|[a-z]:/|ollama(_chat)?/|.*/.*/", re.I)
 _VARIANT = re.compile(r"(?<=.)(@|\+| ?\((?=effort|(int|[bfn][fp])\d|\d+.?bit|q\d|awq|gptq|gguf))", re.I)
 _STEP = re.compile(
-    r"(?:^|[-_/@ (.:]+)(?P<unit>global[-_]?step|checkpoint|ckpt|step|epoch|iter(?=[-_]?\d{3}))[-_= ]?"
+    r"(?:^|[-_/@ (.:]+)(?:stage(?P<stage>\d+)[-_](?:ingredient\d+[-_])?)?"
+    r"(?P<unit>global[-_]?step|checkpoint|ckpt|step|epoch|iter(?=[-_]?\d{3}))[-_= ]?"
     r"(?P<number>\d+)(?P<thousands>k)?(?![a-z\d]|\.\d)(?:[-_]tokens[-_]?[\d.]+[bmt])?\)?",
     re.I,
 )
@@ -96,6 +97,8 @@ def _without_step(text: str) -> tuple[str, float | None, str]:
     for mark in reversed(marks):
         text = text[: mark.start()] + text[mark.end() :]
     step = float(finest["number"]) * (1000 if finest["thousands"] else 1)
+    # Each stage of training counts its steps from 0 again.
+    step += 1e9 * int(finest["stage"] or 0)
     return text or "checkpoint", step, "-".join(mark[0].strip("-_/@ ().:") for mark in marks)
 
 

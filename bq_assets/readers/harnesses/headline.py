@@ -25,10 +25,14 @@ def headline(
     """
     by_folded = {_fold(metric): metric for metric in sorted(available, reverse=True)}
     if wanted := next((options.metrics[name] for name in names if name in options.metrics), None):
-        if _fold(wanted) not in by_folded:
+        # Harnesses name one metric differently, so a setting may give several names.
+        found = [by_folded[name] for name in map(_fold, wanted.split("|")) if name in by_folded]
+        if not found:
             what = f"the settings choose the metric {wanted!r} for {names[0]}, which this log lacks"
-            raise Refusal(Problem(HAS_COLUMNS, what, did_you_mean(wanted, available)))
-        return by_folded[_fold(wanted)]
+            raise Refusal(
+                Problem(HAS_COLUMNS, what, f"{did_you_mean(wanted, available)} Separate alternatives by |.")
+            )
+        return found[0]
     usual = (by_folded[name] for name in map(_fold, [*preferred, *USUAL.split()]) if name in by_folded)
     return next(usual, None) or min(
         (metric for metric in available if not NEVER.search(metric)), default=None

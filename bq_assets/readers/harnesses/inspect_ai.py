@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections import defaultdict
 from datetime import UTC, datetime
+from pathlib import PurePath
 from statistics import fmean
 from typing import Any
 
@@ -20,6 +21,7 @@ from bq_assets.wording import count
 LOG_START = re.compile(rb'\s*\{[^{\[]*"eval"\s*:\s*\{')
 SET_START = re.compile(rb'\s*\{\s*("eval_set_id"\s*:\s*"[^"]*"\s*,\s*"tasks"|"[^"]+\.(eval|json)"\s*:\s*\{)')
 PRIVATE = re.compile(r"key|token$|secret|passw|auth|credential|url|path|dir$|^model$|^epochs$", re.IGNORECASE)
+SUBJECT_ARGUMENTS = ("subject", "subjects", "subset", "subsets", "subset_name", "category")
 MEANS = ("accuracy", "mean")
 
 
@@ -82,6 +84,7 @@ def _task(log: dict[str, Any], options: ReadOptions, notes: list[str]) -> Task |
         benchmark=benchmark,
         metric=f"{score['name']},{metric}",
         setup=_setup(log, score),
+        subject=_subject(spec),
         evaluated_at=created if created.tzinfo else created.replace(tzinfo=UTC),
         limited=n_run < size if size and n_run else is_subset,
         samples=samples,
@@ -145,11 +148,26 @@ def _model(log: dict[str, Any]) -> str:
     return name + "".join(f" ({variant})" for variant in variants if variant)
 
 
+def _subject(spec: dict[str, Any]) -> str | None:
+    """The one subject that the task was told to run, if any."""
+    for key in SUBJECT_ARGUMENTS:
+        value = (spec.get("task_args") or {}).get(key)
+        chosen = [value] if isinstance(value, str) else value
+        if isinstance(chosen, list) and len(chosen) == 1 and chosen[0] not in ("", "all"):
+            return str(chosen[0])
+    return None
+
+
 def _setup(log: dict[str, Any], score: dict[str, Any]) -> str:
     spec = log["eval"]
     steps = log.get("plan", {}).get("steps") or []
     parts = ["+".join(step["solver"].rpartition("/")[2] for step in steps), f"v{spec.get('task_version', 0)}"]
     arguments = (spec.get("task_args") or {}) | (spec.get("solver_args") or {})
+    if _subject(spec):
+        arguments = {key: value for key, value in arguments.items() if key not in SUBJECT_ARGUMENTS}
+    # A dataset's path is private, but its name tells two datasets apart.
+    if any(value and key.endswith(("path", "dir")) for key, value in arguments.items()):
+        parts.append(PurePath(spec["dataset"].get("name") or "").name)
     parts += [
         f"{key}={_short(value)}"
         for key, value in sorted(arguments.items())

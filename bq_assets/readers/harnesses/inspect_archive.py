@@ -16,7 +16,7 @@ ZSTANDARD = 93
 # Of a member's local header: the lengths of its name and of its extra field.
 LOCAL_HEADER = struct.Struct("<26xHH")
 # Transcripts are most of a log's size, and are dropped sample by sample.
-KEPT = ("id", "epoch", "input", "choices", "target", "scores", "error", "invalidation")
+KEPT = ("id", "epoch", "input", "choices", "target", "scores", "error", "invalidation", "metadata")
 
 
 def read_archive(candidate: Candidate) -> dict[str, Any] | None:

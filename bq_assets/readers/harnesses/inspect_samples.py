@@ -21,7 +21,7 @@ def samples_of(log: dict[str, Any], score: dict[str, Any], metric: str) -> list[
     for sample in logged:
         given = (sample.get("scores") or {}).get(score["scorer"]) or {}
         is_void = sample.get("error") or sample.get("invalidation")
-        target = sample.get("target")
+        target, subject = sample.get("target"), (sample.get("metadata") or {}).get("subject")
         samples.append(
             Sample(
                 str(sample["id"]),
@@ -30,6 +30,7 @@ def samples_of(log: dict[str, Any], score: dict[str, Any], metric: str) -> list[
                 question="\n".join(text for kind, text in _asked(sample) if kind == "text"),
                 answer=given.get("answer"),
                 target=",".join(target) if isinstance(target, list) else target,
+                subject=subject if isinstance(subject, str) else None,
             )
         )
     if not logged or (has_epochs and reducer_of(log, score) != "mean"):

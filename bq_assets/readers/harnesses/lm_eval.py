@@ -172,9 +172,19 @@ def _setup(run: Run, task: str) -> str | None:
         shots is not None and f"{shots}-shot",
         chat and ("multi-turn chat" if shots and run.get("fewshot_as_multiturn") else "chat"),
         system and f"system prompt {system[:6]}",
+        _sampling(run.get("config", {}).get("gen_kwargs")),
         version not in (None, "Yaml", "N/A") and f"version {str(version).removesuffix('.0')}",
     ]
     return ", ".join(part for part in parts if isinstance(part, str) and part) or None
+
+
+def _sampling(arguments: object) -> str:
+    """What the command line changed of the tasks' own generation settings."""
+    if not isinstance(arguments, dict):
+        arguments = dict(pair.partition("=")[::2] for pair in str(arguments or "").split(","))
+    return ", ".join(
+        f"{key}={arguments[key]}" for key in ("temperature", "top_p", "max_gen_toks") if key in arguments
+    )
 
 
 def _read_samples(file: Candidate, options: ReadOptions) -> Reading:

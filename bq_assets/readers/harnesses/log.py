@@ -1,6 +1,7 @@
 """What a harness reader collects from one run, and how that becomes rows."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from bq_assets.readers.rows import OPTIONAL_COLUMNS, REQUIRED_COLUMNS, Reading
 from bq_assets.wording import listing
 
 LONGEST_TEXT = 2000
+VARIANT = re.compile(r"([@+]| \()\S.*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,8 @@ class Sample:
     # The option or short answer that was given, in the same terms as `target`.
     answer: str | None = None
     target: str | None = None
+    # Where one task, with one numbering, covers several subjects.
+    subject: str | None = None
 
 
 @dataclass(frozen=True)
@@ -76,10 +80,16 @@ class Log:
         if not rows:
             why = " ".join([f"it is a log of {self.harness} with no usable score.", *notes])
             return Reading(ignored=why, companions=companions)
+        given = dict(options.given)
+        if name := given.pop("model", None):
+            # A revision, adapter or build in the log still makes another model.
+            for row in rows:
+                variant = VARIANT.search(str(row["model"]))
+                row["model"] = name + variant[0] if variant and not VARIANT.search(name) else name
         columns = {
-            name: pa.array([options.given.get(name, row.get(name)) for row in rows], kind)
+            name: pa.array([given.get(name, row.get(name)) for row in rows], kind)
             for name, kind in (REQUIRED_COLUMNS | OPTIONAL_COLUMNS).items()
-            if name in REQUIRED_COLUMNS or name in options.given or any(row.get(name) for row in rows)
+            if name in REQUIRED_COLUMNS or name in given or any(row.get(name) for row in rows)
         }
         return Reading(
             pa.table(columns),
@@ -127,7 +137,7 @@ def _item_rows(task: Task) -> list[dict[str, object]]:
             "item": f"{task.subject}/{sample.id}" if task.subject else sample.id,
             "score": sample.score if _is_number(sample.score) else None,
             "evaluated_at": task.evaluated_at,
-            "subject": task.subject,
+            "subject": task.subject or sample.subject,
             "repeat": sample.repeat,
             **{name: _text(getattr(sample, name)) for name in ("question", "answer", "target")},
         }

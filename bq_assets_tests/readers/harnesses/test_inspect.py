@@ -130,3 +130,11 @@ def test_a_member_may_be_several_zstandard_frames(tmp_path):
 )
 def test_real_logs(name, reported):
     assert mean(read(SHARED / f"formats/inspect/data_{name}.json")) == pytest.approx(reported)
+
+
+def test_a_subject_argument_names_the_subject_and_is_no_part_of_the_setup(tmp_path):
+    log = plain()
+    usual = read(saved(tmp_path, log)).rows.to_pylist()[0]
+    log["eval"]["task_args"] = {**log["eval"]["task_args"], "subject": "law"}
+    row = read(saved(tmp_path, log)).rows.to_pylist()[0]
+    assert (row["item"], row["subject"], row["setup"]) == (f"law/{usual['item']}", "law", usual["setup"])
