@@ -56,8 +56,53 @@ class Schedule(Section):
         return name
 
 
+class CohortSettings(Section):
+    recent_days: int = Field(
+        180, gt=0, description="Recent models are at most this much older than the newest."
+    )
+    frontier_models: int = Field(
+        10, ge=3, description="The frontier is the top half of the models, up to this many."
+    )
+
+
+class HistorySettings(Section):
+    replay_first_run: bool = Field(
+        False, description="The first run rebuilds history from the results' dates."
+    )
+
+
+class Rule(Section):
+    """Alert when a metric of a cohort is below a threshold."""
+
+    metric: Literal["ds", "cad", "cbrc", "bqs"]
+    cohort: Literal["all", "recent", "frontier"] = "all"
+    # Else the metric's usual threshold for each benchmark.
+    below: float | None = None
+    # Patterns of names. With neither, it holds for every benchmark.
+    benchmarks: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()
+
+
+class Route(Section):
+    """Further destinations, which hear only of these benchmarks and domains."""
+
+    urls: tuple[str, ...]
+    benchmarks: tuple[str, ...] = ()
+    domains: tuple[str, ...] = ()
+
+
 class AlertSettings(Section):
     urls: tuple[str, ...] = Field((), description="Apprise URLs. ${NAME} is read from the environment.")
+    default_rules: bool = Field(True, description="Watch DS and CAD over all models, beside your own rules.")
+    resolve_margin: float = Field(0.02, ge=0, description="An alert resolves this far above its threshold.")
+    worse_by: float = Field(
+        0.05, gt=0, description="An open alert is told again when it falls this much more."
+    )
+    ui_url: str = Field(
+        "http://127.0.0.1:3000", description="Where Dagster's UI is, for the links in messages."
+    )
+    rule: tuple[Rule, ...] = ()
+    route: tuple[Route, ...] = ()
 
 
 class BenchmarkSettings(Section):
@@ -120,6 +165,8 @@ class Settings(Section):
     thresholds: Thresholds = Thresholds()
     metrics: MetricSettings = MetricSettings()
     schedule: Schedule = Schedule()
+    cohorts: CohortSettings = CohortSettings()
+    history: HistorySettings = HistorySettings()
     alerts: AlertSettings = AlertSettings()
     columns: Columns = Columns()
     folder: tuple[Folder, ...] = ()

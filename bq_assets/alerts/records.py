@@ -19,6 +19,13 @@ class Observation:
     low: float | None
     high: float | None
     threshold: float
+    # How much of its change since the last run is due to edited settings, families or exclusions.
+    settings_shift: float = 0.0
+    # Why this value must not resolve an episode, such as a run that looks broken.
+    hold: str | None = None
+    # What moved it, as a sentence, and what to do about it.
+    cause: str | None = None
+    advice: str | None = None
 
 
 @dataclass(frozen=True)

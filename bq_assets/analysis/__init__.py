@@ -1,0 +1,1 @@
+"""Questions asked of the metrics. Functions on arrays, with no I/O."""
