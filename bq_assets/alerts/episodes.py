@@ -11,25 +11,35 @@ from bq_assets.alerts.ids import stable_id
 from bq_assets.alerts.records import Episode, Observation
 from bq_assets.metrics.status import is_below
 
+_CEILINGS = {"cad": 1.0, "cbrc": 1.0, "bqs": 1.0}
+
 
 @dataclass(frozen=True)
 class Change:
     """An episode as it should now be stored. With no kind, there is nothing to tell."""
 
     episode: Episode
-    kind: Literal["degraded", "recovered", "closed"] | None
+    kind: Literal["degraded", "worse", "redefined", "recovered", "closed"] | None
     observation: Observation | None
+    # For "worse": the announced value that it fell from.
+    fell_from: float | None = None
+    # For "recovered": it would not have, but for edited settings.
+    by_settings: bool = False
 
 
 def advance(
-    episodes: Sequence[Episode], observations: Sequence[Observation], now: datetime, margin: float = 0.02
+    episodes: Sequence[Episode],
+    observations: Sequence[Observation],
+    now: datetime,
+    margin: float = 0.02,
+    worse_by: float = 0.05,
 ) -> list[Change]:
     """What the observations change, given every stored episode, past ones included."""
     observed = {_subject(observation): observation for observation in observations}
     ongoing = {_subject(episode): episode for episode in episodes if episode.state == "open"}
     earlier = Counter(_subject(episode) for episode in episodes)
     changes = [
-        _follow(ongoing[subject], observed.get(subject), now, margin)
+        _follow(ongoing[subject], observed.get(subject), now, margin, worse_by)
         if subject in ongoing
         else _open(observed[subject], earlier[subject] + 1, now)
         for subject in sorted(observed.keys() | ongoing.keys())
@@ -56,18 +66,51 @@ def _open(seen: Observation, ordinal: int, now: datetime) -> Change | None:
         resolved_at=None,
         announced_value=seen.value,
     )
-    return Change(episode, "degraded", seen)
+    is_real = is_below(seen.value - seen.settings_shift, seen.threshold)
+    return Change(episode, "degraded" if is_real else "redefined", seen)
 
 
-def _follow(episode: Episode, seen: Observation | None, now: datetime, margin: float) -> Change | None:
+def _follow(
+    episode: Episode, seen: Observation | None, now: datetime, margin: float, worse_by: float
+) -> Change | None:
     if seen is None:
         return Change(replace(episode, state="closed", resolved_at=now), "closed", None)
     if seen.value is None or math.isnan(seen.value):
         return None
-    current = replace(episode, value=seen.value, threshold=seen.threshold)
+    if seen.hold:
+        return _follow_held(episode, seen, seen.value, worse_by)
+    # An unchanged value was seen before, and its shift counted then.
+    shift = 0.0 if seen.value == episode.value else seen.settings_shift
+    announced = episode.announced_value + shift
+    current = replace(episode, value=seen.value, threshold=seen.threshold, announced_value=announced)
     # Judged by the stricter of the two thresholds: moving the bar is no recovery.
-    if not is_below(seen.value, max(episode.threshold, seen.threshold) + margin):
-        return Change(replace(current, state="resolved", resolved_at=now), "recovered", seen)
+    bar = _resolving_at(seen.metric, max(episode.threshold, seen.threshold), margin)
+    if not is_below(seen.value, bar):
+        resolved = replace(current, state="resolved", resolved_at=now)
+        return Change(resolved, "recovered", seen, by_settings=is_below(seen.value - shift, bar))
     if seen.threshold < episode.threshold and not is_below(seen.value, seen.threshold):
         return Change(replace(current, state="closed", resolved_at=now), "closed", seen)
+    if _is_worse(seen, seen.value, announced, worse_by):
+        return Change(replace(current, announced_value=seen.value), "worse", seen, announced)
     return None if current == episode else Change(current, None, seen)
+
+
+def _follow_held(episode: Episode, seen: Observation, value: float, worse_by: float) -> Change | None:
+    """A doubtful value is not stored and resolves nothing, but a further fall is still told."""
+    announced = episode.announced_value + min(seen.settings_shift, 0)
+    lowered = replace(episode, announced_value=value)
+    if _is_worse(seen, value, announced, worse_by):
+        return Change(lowered, "worse", seen, announced)
+    if seen.settings_shift < 0 and value < episode.announced_value:
+        return Change(lowered, None, seen)
+    return None
+
+
+def _is_worse(seen: Observation, value: float, announced: float, worse_by: float) -> bool:
+    return is_below(value, seen.threshold) and not is_below(announced - value, worse_by)
+
+
+def _resolving_at(metric: str, threshold: float, margin: float) -> float:
+    """Where the margin does not fit under the metric's ceiling, half of the room that is left."""
+    ceiling = _CEILINGS.get(metric, math.inf)
+    return threshold + margin if threshold + margin < ceiling else max(threshold, (threshold + ceiling) / 2)

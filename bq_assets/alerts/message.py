@@ -1,112 +1,141 @@
-"""The words of each notice, and of the digest that carries them."""
+"""Notices, and the title and body of the digest that carries them."""
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bq_assets.alerts.episodes import Change
 from bq_assets.alerts.ids import stable_id
-from bq_assets.alerts.records import Notice, Observation
-from bq_assets.metrics.status import certainty
-from bq_assets.wording import beside, count, printable
+from bq_assets.alerts.records import Notice
+from bq_assets.alerts.sentences import describe
+from bq_assets.wording import count, printable
 
-_MEANINGS = {
-    "ds": "Models score too much alike for it to tell them apart.",
-    "cad": "Smaller models too often beat larger ones of their family on its items.",
-}
 # By kind of notice, the most urgent first: what a title counts, and what it says of them.
 _HEADLINES = {
     "failed_run": ("run", "failed"),
+    "stale": ("pipeline", "gone stale"),
     "degraded": ("benchmark", "degraded"),
+    "worse": ("benchmark", "worse"),
+    "rejected_drop": ("drop", "rejected"),
+    "unsilenced": ("alert", "still open after a silence"),
+    "baseline": ("benchmark", "already below a threshold"),
+    "redefined": ("benchmark", "below a threshold after a change of settings"),
+    "item_set": ("item set", "changed"),
     "recovered": ("alert", "resolved"),
     "closed": ("alert", "closed"),
+    "test": ("test message", "sent"),
 }
 _URL = re.compile(r"\b[a-z][a-z0-9+]{0,30}://\S+", re.IGNORECASE)
 _LONGEST_ERROR = 400
+# Ever shorter forms of an entry: how many of its parts are kept, and how many characters.
+_FORMS = ((3, None), (2, None), (2, 400), (1, None), (1, 200))
 
 
-def notices_for(changes: Sequence[Change], run_key: str, now: datetime) -> list[Notice]:
-    """One digest of the changes that are worth telling."""
-    told = sorted(
-        ((change.kind, _sentence(change), change) for change in changes if change.kind),
-        key=lambda entry: (_urgency(entry[0]), entry[1]),
-    )
-    ids = [stable_id(run_key, change.episode.id, text) for _, text, change in told]
-    digest_id = stable_id(*ids, length=12)
-    return [
-        Notice(
-            id=notice_id,
-            digest_id=digest_id,
-            created_at=now,
-            kind=kind,
-            text=text,
-            benchmark=change.episode.benchmark,
-            domain=change.observation.domain if change.observation else None,
+@dataclass(frozen=True)
+class Extra:
+    """Something to tell that is no episode: a "rejected_drop" or an "item_set". Its text stands alone."""
+
+    kind: str
+    text: str
+    benchmark: str | None = None
+    domain: str | None = None
+
+
+def notices_for(
+    changes: Sequence[Change],
+    run_key: str,
+    now: datetime,
+    *,
+    link: str | None = None,
+    baseline: str | None = None,
+    extra: Sequence[Extra] = (),
+) -> list[Notice]:
+    """One digest of what is worth telling, or none. `baseline` sums up a first run."""
+    notices = []
+    for change in changes:
+        if change.kind:
+            episode, seen = change.episode, change.observation
+            at_baseline = baseline is not None and change.kind in ("degraded", "redefined")
+            text = describe(change, at_baseline=at_baseline)
+            kind = "baseline" if at_baseline else change.kind
+            notice_id = f"{episode.id}/{stable_id(run_key, text)}"
+            domain = seen.domain if seen else None
+            notices.append(Notice(notice_id, "", now, kind, text, episode.benchmark, domain))
+    if not notices and not extra:
+        return []
+    frame = [Extra(kind, text) for kind, text in (("summary", baseline), ("link", link)) if text]
+    for each in dict.fromkeys([*extra, *frame]):
+        notice_id = stable_id(run_key, each.kind, each.text, each.benchmark or "")
+        notices.append(
+            Notice(notice_id, "", now, each.kind, printable(each.text), each.benchmark, each.domain)
         )
-        for notice_id, (kind, text, change) in zip(ids, told, strict=True)
-    ]
+    return as_digest(notices)
 
 
-def failed_run_notice(run_id: str, error: str, now: datetime) -> Notice:
-    """A digest of its own. Its id depends on the run alone, so telling twice sends once."""
-    cause = " ".join(_URL.sub("(URL hidden)", error).split())
-    if len(cause) > _LONGEST_ERROR:
-        cause = cause[:_LONGEST_ERROR] + "…"
-    notice_id = stable_id("failed_run", run_id, length=12)
+def as_digest(notices: Sequence[Notice]) -> list[Notice]:
+    digest_id = stable_id(*sorted(notice.id for notice in notices), length=12)
+    return [replace(notice, digest_id=digest_id) for notice in sorted(notices, key=_order)]
+
+
+def lone_notice(kind: str, key: str, text: str, now: datetime) -> Notice:
+    """A digest of its own. Its id depends on the key alone, so telling twice sends once."""
+    notice_id = stable_id(kind, key, length=12)
+    return Notice(notice_id, notice_id, now, kind, printable(text.strip()))
+
+
+def failed_run_notice(run_id: str, error: str, now: datetime, *, key: str | None = None) -> Notice:
+    cause = _clip(" ".join(_URL.sub("(URL hidden)", error).split()), _LONGEST_ERROR)
     text = f"Run {run_id} failed, so numbers and alerts may be out of date. {cause}"
-    return Notice(notice_id, notice_id, now, "failed_run", printable(text.strip()))
+    return lone_notice("failed_run", key or run_id, text, now)
 
 
 def title(notices: Sequence[Notice]) -> str:
     """Counts alone: some services read markup in a title whatever the body's format."""
     parts = []
-    for kind in sorted({notice.kind for notice in notices}, key=_urgency):
+    kinds = dict.fromkeys(notice.kind for notice in sorted(notices, key=_order) if notice.is_news)
+    for kind in kinds:
         noun, verb = _HEADLINES.get(kind, ("notice", f"({kind.replace('_', ' ')})"))
         counted = {n.benchmark if noun == "benchmark" else n.id for n in notices if n.kind == kind}
         parts.append(f"{count(len(counted), noun)} {verb}")
-    return f"bq-assets: {', '.join(parts)}"
+    return f"bq-assets{' baseline' if 'baseline' in kinds else ''}: {', '.join(parts)}"
 
 
 def body(notices: Sequence[Notice], fits: Callable[[str], bool] = lambda _: True) -> str:
-    """A line for each notice, the most urgent first, and the digest's id. Lines are only cut whole."""
-    lines = [printable(n.text) for n in sorted(notices, key=lambda n: (_urgency(n.kind), n.text))]
+    """A line for each notice, the most urgent first. To fit, all are shortened before any is left out."""
+    news = [notice for notice in sorted(notices, key=_order) if notice.is_news]
+    summary = [notice.text for notice in notices if notice.kind == "summary"]
+    link = [f"Run: {notice.text}" for notice in notices if notice.kind == "link"]
 
     def showing(shown: list[str]) -> str:
-        cut = len(lines) - len(shown)
+        cut = len(news) - len(shown)
         rest = [f"{cut:,} more: see alerts.log or run bq-assets alerts list"] if cut else []
-        return "\n".join([*shown, *rest, f"Message {notices[0].digest_id}"])
+        return "\n".join([*summary, *shown, *rest, *link, f"Message {notices[0].digest_id}"])
 
-    if fits(whole := showing(lines)):
-        return whole
+    for form in _FORMS:
+        lines = [_entry(notice, *form) for notice in news]
+        if fits(whole := showing(lines)):
+            return whole
+    if not fits(showing(lines[:1])):
+        summary, link = [], []
     kept: list[str] = []
     for line in lines:
         if fits(showing([*kept, line])):
             kept.append(line)
-    return showing(kept)
+    if kept:
+        return showing(kept)
+    stubs = (showing([_clip(lines[0], length)]) for length in range(190, 10, -10))
+    return next(filter(fits, stubs), showing([]))
 
 
-def _urgency(kind: str) -> tuple[int, str]:
-    return (list(_HEADLINES).index(kind) if kind in _HEADLINES else len(_HEADLINES)), kind
+def _entry(notice: Notice, parts: int, length: int | None) -> str:
+    return _clip(printable(" ".join(filter(None, notice.text.split("\n")[:parts]))), length)
 
 
-def _sentence(change: Change) -> str:
-    episode, seen = change.episode, change.observation
-    cohort = "" if episode.cohort == "all" else f" ({episode.cohort} models)"
-    subject = f"{printable(episode.benchmark)}: {episode.metric.upper()}{cohort}"
-    if seen is None:
-        return f"{subject} alert closed, because the benchmark or its rule is gone."
-    value, threshold = beside(episode.value, episode.threshold), f"{episode.threshold:g}"
-    if change.kind == "recovered":
-        return f"{subject} recovered to {value}, above its threshold of {threshold}."
-    if change.kind == "closed":
-        return f"{subject} alert closed, because its threshold was lowered to {threshold}. It is {value}."
-    meaning = _MEANINGS.get(episode.metric, "")
-    return f"{subject} is {value}, below {threshold} ({_evidence(seen)}). {meaning}".strip()
+def _clip(text: str, length: int | None) -> str:
+    return text if length is None or len(text) <= length else f"{text[:length]}…"
 
 
-def _evidence(seen: Observation) -> str:
-    verdict = certainty(seen.high, seen.threshold)
-    if seen.low is None or seen.high is None:
-        return f"{verdict}: it has no interval"
-    interval = f"{beside(seen.low, seen.threshold)} to {beside(seen.high, seen.threshold)}"
-    return f"{verdict}: 95% interval {interval}"
+def _order(notice: Notice) -> tuple[int, str, str]:
+    urgency = list(_HEADLINES).index(notice.kind) if notice.kind in _HEADLINES else len(_HEADLINES)
+    return urgency, notice.kind, notice.text

@@ -53,6 +53,17 @@ class Notice:
     created_at: datetime
     # Such as "degraded", "recovered" or "failed_run".
     kind: str
+    # Up to three lines: what happened, its cause, the next step. They are sent as one, or cut from the end.
     text: str
     benchmark: str | None = None
     domain: str | None = None
+
+    @property
+    def episode_id(self) -> str | None:
+        """The id of a notice about an episode is that episode's, a slash and its own part."""
+        return self.id.rpartition("/")[0] or None
+
+    @property
+    def is_news(self) -> bool:
+        """A link or a summary only goes with other notices."""
+        return self.kind not in ("link", "summary")

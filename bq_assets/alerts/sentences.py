@@ -1,0 +1,53 @@
+"""The words for one change of an episode."""
+
+from bq_assets.alerts.episodes import Change
+from bq_assets.alerts.records import Observation
+from bq_assets.metrics.status import certainty
+from bq_assets.wording import beside, printable
+
+_MEANINGS = {
+    "ds": "Models score too much alike for it to tell them apart.",
+    "cad": "Smaller models too often beat larger ones of their family on its items.",
+    "cbrc": "It ranks models differently from the other benchmarks of its domain.",
+    "bqs": "Its overall quality score is low.",
+}
+
+
+def describe(change: Change, *, at_baseline: bool) -> str:
+    """What happened, its cause and the next step, a line each."""
+    episode, seen = change.episode, change.observation
+    cohort = "" if episode.cohort == "all" else f" ({episode.cohort} models)"
+    subject = f"{episode.benchmark}: {episode.metric.upper().replace('_', ' ')}{cohort}"
+    if seen is None or seen.value is None:
+        return _lines(f"{subject} alert closed, because the benchmark or its rule is gone.")
+    value, threshold = beside(seen.value, seen.threshold), f"{seen.threshold:g}"
+    if change.kind == "closed":
+        return _lines(
+            f"{subject} alert closed, because its threshold was lowered to {threshold}. It is {value}."
+        )
+    if change.kind == "recovered":
+        verb = "was lifted by edited settings" if change.by_settings else "recovered"
+        return _lines(f"{subject} {verb} to {value}, above its threshold of {threshold}.", seen.cause)
+    if at_baseline:
+        state = f"is {value}, already below {threshold}"
+    elif change.kind == "redefined":
+        state = f"is {value}: edited settings put it below {threshold}"
+    elif change.fell_from is not None:
+        state = f"fell further, from {beside(change.fell_from, seen.value)} to {value}, below {threshold}"
+    else:
+        state = f"is {value}, below {threshold}"
+    cause = seen.cause or (None if change.kind == "redefined" else _MEANINGS.get(episode.metric))
+    doubt = f" In doubt: {seen.hold.rstrip('.')}." if seen.hold else ""
+    advice = seen.advice or f"See bq-assets explain {episode.benchmark}"
+    return _lines(f"{subject} {state} ({_evidence(seen)}).", f"{cause or ''}{doubt}", advice)
+
+
+def _lines(*parts: str | None) -> str:
+    return "\n".join(printable((part or "").strip()) for part in parts).rstrip("\n")
+
+
+def _evidence(seen: Observation) -> str:
+    verdict = certainty(seen.high, seen.threshold)
+    if seen.low is None or seen.high is None:
+        return f"{verdict}: it has no interval"
+    return f"{verdict}: interval {beside(seen.low, seen.threshold)} to {beside(seen.high, seen.threshold)}"
