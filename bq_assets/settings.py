@@ -3,6 +3,7 @@
 import re
 import tomllib
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -86,9 +87,23 @@ class Rule(Section):
 class Route(Section):
     """Further destinations, which hear only of these benchmarks and domains."""
 
-    urls: tuple[str, ...]
+    urls: tuple[str, ...] = Field(min_length=1)
     benchmarks: tuple[str, ...] = ()
     domains: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_a_subject(self) -> Self:
+        if not self.benchmarks and not self.domains:
+            raise ValueError("a route needs benchmarks or domains; to hear of everything, use alerts.urls")
+        return self
+
+    def matches(self, benchmark: str | None, domain: str | None) -> bool:
+        # The exact name counts too, since brackets in it would mean something to a pattern.
+        return any(
+            name is not None and (name == pattern or fnmatchcase(name, pattern))
+            for name, patterns in ((benchmark, self.benchmarks), (domain, self.domains))
+            for pattern in patterns
+        )
 
 
 class AlertSettings(Section):
@@ -192,6 +207,8 @@ def read_settings(path: Path) -> Settings:
 
 def read_alert_settings(path: Path) -> AlertSettings:
     """As much of [alerts] as can be read, so that a fault in the settings can itself be told."""
+    with suppress(InputError):
+        return read_settings(path).alerts
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeDecodeError):
