@@ -21,6 +21,8 @@ _BEYOND_DOUBT, _SUSPICIOUS = 4.0, 2.0
 _BROKEN_GAP = 0.1
 # As shares of all inversions: what matters at all, and what an imperfect fit cannot account for.
 _MATERIAL, _MISFIT = 0.1, 0.3
+# An excess inversion rate too small to matter, however few the inversions are.
+_NEGLIGIBLE_RATE = 0.005
 # An item is backward, or sound, when its results correlate with ability beyond this.
 _CORRELATION = 0.2
 _LEVELS = (np.arange(240) + 0.5) / 240
@@ -205,8 +207,9 @@ def _judge(tallies: Sequence[_Tally], by_item: Floats, backward: Floats, noise: 
     excess, error = total - noise, float(by_item.std()) * math.sqrt(len(by_item))
     suspect_items = _z(backward) >= _SUSPICIOUS and backward.sum() >= _MATERIAL / 2 * total
     suspect_pair = any(t.certainty >= _BEYOND_DOUBT for t in tallies)
-    if excess + _SUSPICIOUS * error <= _MISFIT * total and not suspect_items and not suspect_pair:
-        return "noise", "The inversions are about what close sizes and lucky answers produce."
+    tolerance = max(_MISFIT * total, _NEGLIGIBLE_RATE * sum(t.compared for t in tallies))
+    if excess + _SUSPICIOUS * error <= tolerance and not suspect_items and not suspect_pair:
+        return "noise", "Close sizes and lucky answers account for the inversions."
     return "unclear", "These results cannot tell noise from a fault."
 
 

@@ -105,7 +105,8 @@ def guessing_floor(sheet: Sheet, declared: float | None) -> float:
 
 def _curves(abilities: Floats, difficulties: Floats, slopes: Floats, chance: float) -> Floats:
     logits = np.clip(slopes * (abilities[:, None] - difficulties), -15, 15)
-    return chance + (1 - chance) / (1 + np.exp(-logits))
+    curves: Floats = chance + (1 - chance) / (1 + np.exp(-logits))
+    return curves
 
 
 def _normalised(logs: NDArray[np.float32]) -> NDArray[np.float32]:
