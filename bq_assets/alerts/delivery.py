@@ -1,23 +1,26 @@
 """Gets each digest to the log and to every destination, at least once. `run` and the sensor both call it."""
 
 import threading
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from time import monotonic, time
 
 from filelock import FileLock, Timeout
 
-from bq_assets.alerts import message
+from bq_assets.alerts import message, silences
 from bq_assets.alerts.destinations import Destination, destinations
 from bq_assets.alerts.outbox import Outbox, open_outbox, seconds
-from bq_assets.alerts.records import Notice
+from bq_assets.alerts.records import Episode, Notice
 from bq_assets.settings import AlertSettings
 from bq_assets.wording import count
 
 # A sensor's tick is ended after 60 s. Sends start in the first half of this time, to finish within it.
 _SENDING_SECONDS = 28.0
+# After this many refusals of one digest, it no longer holds up the later ones.
+_REFUSALS = 3
+_NO_ANSWER = "the service did not answer in time"
 
 
 @dataclass(frozen=True)
@@ -30,19 +33,29 @@ class DeliveryReport:
 
 
 def deliver(
-    directory: Path, notices: Sequence[Notice], settings: AlertSettings, *, patient: bool = False
+    directory: Path,
+    notices: Sequence[Notice],
+    settings: AlertSettings,
+    *,
+    patient: bool = False,
+    episodes: Sequence[Episode] = (),
 ) -> DeliveryReport:
     """Send what is owed. Notices that were given before are recognised, so pass all there are.
 
     A patient caller will call again soon: it honours the backoff, and does not wait for another sender.
     """
-    directory.mkdir(parents=True, exist_ok=True)
     configured = destinations(settings)
     digests = _digests(notices)
     with open_outbox(directory) as outbox:
         # Stored before the lock is asked for, so that a notice given only once survives a busy lock.
         with outbox.transaction():
-            new = [digests[digest_id] for digest_id in outbox.accept(digests, configured, time())]
+            now = time()
+            ids = outbox.accept(
+                digests, configured, now, lambda d: silences.withhold(outbox, d, episodes, now)
+            )
+            if released := _digests(silences.release(outbox, episodes, now)):
+                ids += outbox.accept(released, configured, now)
+            new = [(digests | released)[digest_id] for digest_id in ids]
             announced = [f"{message.title(digest)}\n{message.body(digest)}" for digest in new]
             _append_to_log(directory, announced)
         sent = 0
@@ -54,6 +67,19 @@ def deliver(
             except Timeout:
                 pass
         return DeliveryReport(announced, sent, _undelivered(outbox, configured))
+
+
+def send_now(chosen: Sequence[Destination], notice: Notice) -> dict[Destination, str | None]:
+    """One attempt at each destination, past the outbox. Gives None where it arrived, else why not."""
+    from bq_assets.alerts.transport import send
+
+    reasons: dict[Destination, str | None] = dict.fromkeys(chosen, _NO_ANSWER)
+
+    def attempt(destination: Destination) -> None:
+        reasons[destination] = destination.problem or send(destination, [notice])
+
+    _side_by_side(attempt, chosen)
+    return dict(reasons)
 
 
 def _digests(notices: Sequence[Notice]) -> dict[str, list[Notice]]:
@@ -85,32 +111,56 @@ def _send_side_by_side(directory: Path, outbox: Outbox, due: Sequence[Destinatio
     usable = [destination for destination in due if not destination.problem]
     if not usable:
         return 0
-    from bq_assets.alerts.transport import send
+    from bq_assets.alerts.transport import is_refusal, send
 
-    start = monotonic()
+    last_start = monotonic() + _SENDING_SECONDS / 2
     receipts: list[str] = []
 
     def drain(destination: Destination) -> None:
+        refused: list[str] = []
         with open_outbox(directory) as own:
             for digest in own.waiting(destination):
-                if monotonic() > start + _SENDING_SECONDS / 2:
-                    return
-                if reason := send(destination, digest):
+                if monotonic() > last_start:
+                    break
+                digest_id, reason = digest[0].digest_id, send(destination, digest)
+                if reason and is_refusal(reason) and own.count_refusal(destination, digest_id) >= _REFUSALS:
+                    reason = send(destination, _stand_in(digest))
+                    if reason and is_refusal(reason):
+                        own.record_failure(destination, reason, time())
+                        refused.append(digest_id)
+                        continue
+                if reason:
                     # Later digests wait too, or a recovery could arrive before its alert.
                     own.record_failure(destination, reason, time())
-                    return
-                own.record_receipt(destination, digest[0].digest_id, time())
-                receipts.append(digest[0].digest_id)
+                    break
+                own.record_receipt(destination, digest_id, time())
+                receipts.append(digest_id)
+                # Only now is it plain that the fault lay in those digests, and not in the URL.
+                while refused:
+                    own.waive(destination, lost := refused.pop())
+                    _append_to_log(directory, [f"Gave up on message {lost}: {destination.label} refuses it."])
 
+    for destination in _side_by_side(drain, usable):
+        outbox.record_failure(destination, _NO_ANSWER, time())
+    return len(receipts)
+
+
+def _stand_in(digest: Sequence[Notice]) -> list[Notice]:
+    """The same title and id, with none of the words that a service may object to."""
+    text = "This service refused the details: see alerts.log."
+    return [replace(notice, text=text) for notice in digest if notice.is_news]
+
+
+def _side_by_side(work: Callable[[Destination], None], chosen: Sequence[Destination]) -> list[Destination]:
+    """Gives those whose work did not end in time."""
     # Daemon threads, since a pool would keep the process alive for a send that never ends.
-    threads = {each: threading.Thread(target=drain, args=[each], daemon=True) for each in usable}
+    threads = {each: threading.Thread(target=work, args=[each], daemon=True) for each in chosen}
+    deadline = monotonic() + _SENDING_SECONDS
     for thread in threads.values():
         thread.start()
-    for destination, thread in threads.items():
-        thread.join(max(0, start + _SENDING_SECONDS - monotonic()))
-        if thread.is_alive():
-            outbox.record_failure(destination, "the service did not answer in time", time())
-    return len(receipts)
+    for thread in threads.values():
+        thread.join(max(0, deadline - monotonic()))
+    return [destination for destination, thread in threads.items() if thread.is_alive()]
 
 
 def _undelivered(outbox: Outbox, configured: Sequence[Destination]) -> list[str]:

@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bq_assets.alerts.ids import stable_id
-from bq_assets.settings import AlertSettings
+from bq_assets.alerts.records import Notice
+from bq_assets.settings import AlertSettings, Route
 
 URLS_VARIABLE = "BQ_ASSETS_ALERT_URLS"
 _VARIABLE = re.compile(r"\$\{(\w+)\}", re.ASCII)
@@ -22,18 +24,32 @@ class Destination:
     problem: str | None = None
     # The keys that it has in a process whose environment lacks its variables.
     aliases: tuple[str, ...] = ()
+    # With none, it hears of everything.
+    routes: tuple[Route, ...] = field(default=(), repr=False)
+
+    def share(self, digest: Sequence[Notice]) -> list[Notice]:
+        """The part of a digest that is for this destination, which may be nothing."""
+        if not self.routes:
+            return list(digest)
+        own = [n for n in digest if any(route.matches(n.benchmark, n.domain) for route in self.routes)]
+        return own and [*own, *(notice for notice in digest if notice.kind == "link")]
 
 
 def destinations(settings: AlertSettings) -> list[Destination]:
-    """Those of the settings, then those of the environment, each once."""
-    sources = {"alerts.urls": settings.urls, URLS_VARIABLE: os.environ.get(URLS_VARIABLE, "").split()}
+    """Those of the settings, of the environment and of the routes, each once."""
+    sources: list[tuple[str, Sequence[str], tuple[Route, ...]]] = [
+        ("alerts.urls", settings.urls, ()),
+        (URLS_VARIABLE, os.environ.get(URLS_VARIABLE, "").split(), ()),
+        *((f"alerts.route {number}", route.urls, (route,)) for number, route in enumerate(settings.route, 1)),
+    ]
     found: dict[str, Destination] = {}
-    for source, entries in sources.items():
+    for source, entries, routes in sources:
         for position, entry in enumerate(entries, 1):
             for destination in _expand(entry.strip(), f"{source} entry {position}"):
-                first = found.get(destination.key, destination)
+                first = found.get(destination.key, replace(destination, routes=routes))
                 aliases = tuple(sorted({*first.aliases, *destination.aliases}))
-                found[first.key] = replace(first, aliases=aliases)
+                joined = first.routes and tuple(dict.fromkeys([*first.routes, *routes]))
+                found[first.key] = replace(first, aliases=aliases, routes=joined)
     return list(found.values())
 
 

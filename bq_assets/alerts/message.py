@@ -110,7 +110,7 @@ def body(notices: Sequence[Notice], fits: Callable[[str], bool] = lambda _: True
     def showing(shown: list[str]) -> str:
         cut = len(news) - len(shown)
         rest = [f"{cut:,} more: see alerts.log or run bq-assets alerts list"] if cut else []
-        return "\n".join([*summary, *shown, *rest, *link, f"Message {notices[0].digest_id}"])
+        return "\n".join([*summary, *dict.fromkeys(shown), *rest, *link, f"Message {notices[0].digest_id}"])
 
     for form in _FORMS:
         lines = [_entry(notice, *form) for notice in news]

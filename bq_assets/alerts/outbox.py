@@ -2,11 +2,12 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from bq_assets.alerts.destinations import Destination
 from bq_assets.alerts.records import Notice
@@ -22,7 +23,7 @@ _SCHEMA = """
 CREATE TABLE IF NOT EXISTS origin (id INTEGER PRIMARY KEY CHECK (id = 1), created_at REAL NOT NULL);
 CREATE TABLE IF NOT EXISTS digests (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, seen_at REAL NOT NULL,
-    notices TEXT  -- null for history that predates the outbox
+    notices TEXT  -- null for history that predates the outbox, and for what was silenced
 );
 CREATE TABLE IF NOT EXISTS destinations (
     key TEXT PRIMARY KEY, first_position INTEGER NOT NULL,
@@ -32,6 +33,12 @@ CREATE TABLE IF NOT EXISTS deliveries (
     destination TEXT NOT NULL, position INTEGER NOT NULL, sent_at REAL,
     handed_over INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (destination, position)
 );
+CREATE TABLE IF NOT EXISTS waived (  -- not on the destination's route, or refused by it for good
+    destination TEXT NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (destination, position)
+);
+CREATE VIEW IF NOT EXISTS owed AS
+    SELECT * FROM deliveries WHERE sent_at IS NULL AND (destination, position) NOT IN (SELECT * FROM waived);
+CREATE TABLE IF NOT EXISTS memory (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE INDEX IF NOT EXISTS deliveries_of_digest ON deliveries (position);
 """
 
@@ -47,10 +54,22 @@ class Outbox:
         with self._sql("BEGIN IMMEDIATE").connection:
             yield
 
+    def recall(self, key: str, default: Any = None) -> Any:
+        row = self._sql("SELECT value FROM memory WHERE key = ?", [key]).fetchone()
+        return json.loads(row[0]) if row else default
+
+    def remember(self, key: str, value: object) -> None:
+        if value != self.recall(key):
+            self._sql("INSERT OR REPLACE INTO memory VALUES (?, ?)", [key, json.dumps(value)])
+
     def accept(
-        self, digests: Mapping[str, Sequence[Notice]], configured: Sequence[Destination], now: float
+        self,
+        digests: Mapping[str, Sequence[Notice]],
+        configured: Sequence[Destination],
+        now: float,
+        audible: Callable[[Sequence[Notice]], Sequence[Notice]] = list,
     ) -> list[str]:
-        """Store and address the digests, which come oldest first. Gives the ids of the new ones."""
+        """Store and address what is audible of the digests, oldest first. Gives the ids of the new ones."""
         self._sql("INSERT OR IGNORE INTO origin VALUES (1, ?)", [now])
         horizon = self._sql("SELECT created_at FROM origin").fetchone()[0] - _FRESH
         for destination in configured:
@@ -64,11 +83,16 @@ class Outbox:
         for digest_id, notices in digests.items():
             if digest_id in known:
                 continue
-            stored = _dump(notices) if seconds(notices[0].created_at) >= horizon else None
+            is_fresh = seconds(notices[0].created_at) >= horizon
+            stored = _dump(heard) if is_fresh and (heard := audible(notices)) else None
             self._sql("INSERT INTO digests VALUES (NULL, ?, ?, ?)", [digest_id, now, stored])
-            if stored:
+            if is_fresh:
                 new.append(digest_id)
         self._address(configured, now)
+        for destination in configured:
+            for digest in self._owed(destination):
+                if not destination.share(digest):
+                    self.waive(destination, digest[0].digest_id)
         return new
 
     def _address(self, configured: Sequence[Destination], now: float) -> None:
@@ -87,8 +111,7 @@ class Outbox:
         debts = self._sql(
             """SELECT destination, position, coalesce(failed_at, ?) >= ?,
                 EXISTS (SELECT 1 FROM deliveries WHERE position = owed.position AND sent_at IS NOT NULL)
-            FROM deliveries AS owed JOIN destinations ON key = destination
-            WHERE sent_at IS NULL AND NOT handed_over""",
+            FROM owed JOIN destinations ON key = destination WHERE NOT handed_over""",
             [now, now - _CATCH_UP],
         ).fetchall()
         for owner, position, recent, arrived_elsewhere in debts:
@@ -104,10 +127,24 @@ class Outbox:
                 )
 
     def waiting(self, destination: Destination) -> list[list[Notice]]:
-        """The digests owed to a destination, oldest first."""
+        """Its share of each digest that is owed to a destination, oldest first."""
+        return [share for digest in self._owed(destination) if (share := destination.share(digest))]
+
+    def waive(self, destination: Destination, digest_id: str) -> None:
+        for key in (destination.key, *destination.aliases):
+            self._sql(
+                "INSERT OR IGNORE INTO waived SELECT ?, position FROM digests WHERE id = ?", [key, digest_id]
+            )
+
+    def count_refusal(self, destination: Destination, digest_id: str) -> int:
+        key = f"refusals {destination.key} {digest_id}"
+        refusals: int = self.recall(key, 0) + 1
+        self.remember(key, refusals)
+        return refusals
+
+    def _owed(self, destination: Destination) -> list[list[Notice]]:
         rows = self._sql(
-            """SELECT notices FROM deliveries JOIN digests USING (position)
-            WHERE destination = ? AND sent_at IS NULL ORDER BY position""",
+            "SELECT notices FROM owed JOIN digests USING (position) WHERE destination = ? ORDER BY position",
             [destination.key],
         )
         return [_load(notices) for (notices,) in rows]
@@ -145,6 +182,7 @@ class Outbox:
 
 @contextmanager
 def open_outbox(directory: Path) -> Iterator[Outbox]:
+    directory.mkdir(parents=True, exist_ok=True)
     path = directory / "outbox.sqlite"
     try:
         connection = _connect(path)

@@ -20,7 +20,9 @@ _VERBATIM = {"NotifyJSON", "NotifyXML", "NotifyForm", "NotifyEmail"}
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _DISCORD_MARKUP = re.compile(r"[\\*_~`|\[\]<>#]|^-", re.MULTILINE)
 _HTTP_STATUS = re.compile(r"error=([1-5]\d\d)\b")
-_TYPES = {"failed_run": apprise.NotifyType.FAILURE, "degraded": apprise.NotifyType.WARNING}
+_TYPES = {"failed_run": apprise.NotifyType.FAILURE, "stale": apprise.NotifyType.FAILURE} | dict.fromkeys(
+    ("degraded", "worse", "rejected_drop", "unsilenced"), apprise.NotifyType.WARNING
+)
 
 # The HTTP statuses met by the send that this thread is making. Unset outside a send.
 _statuses: ContextVar[list[str]] = ContextVar("statuses")
@@ -37,6 +39,11 @@ def _withhold(record: logging.LogRecord) -> bool:
 logging.getLogger("apprise").addFilter(_withhold)
 for _name in ("connection", "connectionpool", "poolmanager", "response", "util.retry"):
     logging.getLogger(f"urllib3.{_name}").addFilter(_withhold)
+
+
+def is_refusal(reason: str) -> bool:
+    """Whether the service objected to the request itself, so that waiting may not help."""
+    return re.search(r"HTTP 4(?!08|29)\d\d$", reason) is not None
 
 
 def send(destination: Destination, notices: Sequence[Notice]) -> str | None:

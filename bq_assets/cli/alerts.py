@@ -1,14 +1,25 @@
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
 import typer
 
+from bq_assets.cli.exits import Exit
 from bq_assets.cli.options import DataOption, Format, FormatOption
+from bq_assets.errors import InputError, did_you_mean
 
-app = typer.Typer(help="See alerts.", no_args_is_help=True)
+app = typer.Typer(help="See, test and silence alerts.", no_args_is_help=True)
+
+_USUAL_SILENCE = "7d"
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
 @app.command("list")
 def list_alerts(output: FormatOption = Format.table, data: DataOption = None) -> None:
-    """Open alerts, then past ones."""
-    from bq_assets.cli.output import Rows, draw_table, emit
+    """Open alerts, then past ones, and the silences in force."""
+    from bq_assets.alerts.outbox import open_outbox
+    from bq_assets.alerts.silences import in_force
+    from bq_assets.cli.output import Rows, draw_table, emit, say, write
     from bq_assets.project import Project
     from bq_assets.warehouse.database import open_warehouse
 
@@ -16,8 +27,123 @@ def list_alerts(output: FormatOption = Format.table, data: DataOption = None) ->
         shown = ["benchmark", "metric", "cohort", "state", "value", "threshold", "opened_at", "resolved_at"]
         draw_table(shown, [[row[column] for column in shown] for row in rows], whole=shown[1:])
 
-    with open_warehouse(Project.open(data).warehouse_dir) as db:
+    directory = Project.open(data).warehouse_dir
+    with open_warehouse(directory) as db:
         table = db.arrow(
-            "SELECT * FROM alerts ORDER BY state = 'open' DESC, opened_at DESC, value / threshold, id"
+            "SELECT * FROM alerts ORDER BY state = 'open' DESC, opened_at DESC, value - threshold, id"
         )
-    emit(table.to_pylist(), table.column_names, output, draw, "No alert has been raised.")
+    with open_outbox(directory) as outbox:
+        silences = in_force(outbox, datetime.now(UTC).timestamp())
+    rows = table.to_pylist()
+    for row in rows:
+        ends = [each.until for each in silences if each.covers(row["benchmark"], row["metric"])]
+        is_silenced = ends and row["state"] == "open"
+        row["silenced_until"] = datetime.fromtimestamp(max(ends), UTC) if is_silenced else None
+    emit(rows, [*table.column_names, "silenced_until"], output, draw, "No alert has been raised.")
+    for each in silences:
+        line = _silenced(each.benchmark, each.metric, each.until, each.reason)
+        if output is Format.table:
+            write(line)
+        else:
+            say(line)
+
+
+@app.command("test")
+def send_test(
+    benchmark: Annotated[
+        str | None, typer.Option(help="Send only where this benchmark's alerts go. Else everywhere.")
+    ] = None,
+    output: FormatOption = Format.table,
+    data: DataOption = None,
+) -> None:
+    """Send a test message, and show which destinations took it."""
+    from dataclasses import replace
+
+    from bq_assets.alerts.delivery import send_now
+    from bq_assets.alerts.destinations import URLS_VARIABLE, destinations
+    from bq_assets.alerts.message import lone_notice
+    from bq_assets.cli.output import emit
+    from bq_assets.pipeline.announcing import known_benchmark
+    from bq_assets.project import SETTINGS_FILE, Project
+
+    project, now = Project.open(data), datetime.now(UTC)
+    name, domain = known_benchmark(project, benchmark) if benchmark else (None, None)
+    about = f" for {name}" if name else ""
+    notice = lone_notice("test", now.isoformat(), f"This is a test. Alerts{about} will arrive here.", now)
+    notice = replace(notice, benchmark=name, domain=domain)
+    chosen = [each for each in destinations(project.settings.alerts) if not name or each.share([notice])]
+    if not chosen:
+        raise InputError(
+            f"There is no destination{about}. Add one to urls under [alerts] in "
+            f"{project.root / SETTINGS_FILE}, or to {URLS_VARIABLE}."
+        )
+    rows = [
+        {"destination": each.label, "result": "failed" if reason else "sent", "reason": reason}
+        for each, reason in send_now(chosen, notice).items()
+    ]
+    emit(rows, ["destination", "result", "reason"], output)
+    if any(row["reason"] for row in rows):
+        raise typer.Exit(Exit.INCOMPLETE)
+
+
+@app.command()
+def silence(
+    benchmark: Annotated[str, typer.Argument(help="The benchmark to hear nothing of.")],
+    metric: Annotated[str | None, typer.Option(help="Only this metric's alerts.")] = None,
+    length: Annotated[
+        str | None,
+        typer.Option("--for", metavar="LENGTH", help=f"Such as 12h, 3d or 2w. Else {_USUAL_SILENCE}."),
+    ] = None,
+    until: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Until this day's end, in UTC."),
+    ] = None,
+    reason: Annotated[str, typer.Option(help="Shown by `alerts list`.")] = "",
+    clear: Annotated[bool, typer.Option("--clear", help="End the silence now.")] = False,
+    data: DataOption = None,
+) -> None:
+    """Keep a benchmark's alerts in the log for a while. Those still open at the end are then sent."""
+    from typing import get_args
+
+    from bq_assets.alerts.outbox import open_outbox
+    from bq_assets.alerts.silences import Silence, add_silence, clear_silences
+    from bq_assets.cli.output import write
+    from bq_assets.pipeline.announcing import known_benchmark
+    from bq_assets.project import Project
+    from bq_assets.settings import Rule
+    from bq_assets.wording import count
+
+    if (length is not None) + (until is not None) + clear > 1:
+        raise InputError("Give only one of --for, --until and --clear.")
+    metrics = get_args(Rule.model_fields["metric"].annotation)
+    if metric is not None and (metric := metric.lower()) not in metrics:
+        raise InputError(f"--metric: no alert watches {metric!r}. {did_you_mean(metric, metrics)}")
+    project, now = Project.open(data), datetime.now(UTC)
+    name, _ = known_benchmark(project, benchmark)
+    with open_outbox(project.warehouse_dir) as outbox:
+        if not clear:
+            end = _end(length, until, now).timestamp()
+            add_silence(outbox, Silence(name, metric, end, reason), now.timestamp())
+            write(_silenced(name, metric, end, reason))
+        elif ended := clear_silences(outbox, name, metric, now.timestamp()):
+            write(f"Ended {count(ended, 'silence')} of {name}.")
+        else:
+            raise InputError(f"{name} has no such silence. `bq-assets alerts list` shows those in force.")
+
+
+def _end(length: str | None, until: datetime | None, now: datetime) -> datetime:
+    if until:
+        end = until.replace(hour=23, minute=59, second=59, tzinfo=UTC)
+    elif match := re.fullmatch(r"(\d{1,5})([mhdw])", _USUAL_SILENCE if length is None else length):
+        end = now + timedelta(**{_UNITS[match[2]]: int(match[1])})
+    else:
+        raise InputError(f"--for: {length!r} is no length. Write it like 30m, 12h, 3d or 2w.")
+    if end <= now:
+        raise InputError("That silence would already be over. Give a later --until, or a longer --for.")
+    return end
+
+
+def _silenced(benchmark: str, metric: str | None, until: float, reason: str) -> str:
+    subject = f"{benchmark} ({metric.upper()})" if metric else benchmark
+    end = f"{datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{subject} is silenced until {end}{f': {reason}' if reason else '.'}"

@@ -1,5 +1,6 @@
 """`bq-assets up`."""
 
+import os
 import signal
 from contextlib import suppress
 from typing import Annotated
@@ -35,6 +36,8 @@ def up(data: DataOption = None, port: PortOption = 3000) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup is obeyed.
             signal.signal(stop, signal.default_int_handler)
+    # Runs started by this server link to it in their messages.
+    os.environ["BQ_ASSETS_UI_URL"] = f"http://{HOST}:{port}"
     log = project.warehouse_dir / "dagster.log"
     typer.echo(f"Starting Dagster. Its log is {log}", err=True)
     with only_one, suppress(KeyboardInterrupt), serving(project, port, log) as server:

@@ -5,13 +5,15 @@ import logging
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
 
 from bq_assets.alerts.delivery import DeliveryReport
+from bq_assets.alerts.message import failed_run_notice
 from bq_assets.errors import InputError
-from bq_assets.pipeline.announcing import announce_failure
+from bq_assets.pipeline.announcing import announce_fault
 
 
 def log_delivery(log: logging.Logger, report: DeliveryReport) -> None:
@@ -30,7 +32,8 @@ def reporting_faults(log: logging.Logger, root: Path, sensor: str) -> Iterator[N
     except Exception as error:
         reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
         message = f"A sensor cannot do its work. {reason}"
-        log_delivery(log, announce_failure(root, _episode(root, marker, reason), message))
+        notice = failed_run_notice(_episode(root, marker, reason), message, datetime.now(UTC))
+        log_delivery(log, announce_fault(root, notice))
         raise
     marker.unlink(missing_ok=True)
 

@@ -3,6 +3,7 @@
 import json
 import time
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import dagster as dg
@@ -11,6 +12,7 @@ from bq_assets.defs.job import main_job
 from bq_assets.defs.reporting import log_delivery, reporting_faults
 from bq_assets.defs.runs import is_busy, is_ours, why_failed
 from bq_assets.defs.schedule import checked_schedule
+from bq_assets.defs.staleness import stale_notices
 from bq_assets.pipeline.announcing import announce, announce_failure
 from bq_assets.pipeline.watching import alerts_are_behind, folder_state
 from bq_assets.project import Project
@@ -64,11 +66,12 @@ def threshold_breaches(root: Path) -> dg.SensorDefinition:
         name="threshold_breaches", job=main_job, minimum_interval_seconds=TICK_SECONDS, default_status=ON
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        """Raises each DS or CAD that is below its threshold, and sends the messages that wait."""
+        """Raises each breach of a threshold, notices when runs stop, and sends the messages that wait."""
         with reporting_faults(context.log, root, "threshold_breaches"):
             project = Project.open(root)
-            log_delivery(context.log, announce(project, patient=True))
             busy = is_busy(context.instance, root)
+            stale = stale_notices(project, datetime.now(UTC))
+            log_delivery(context.log, announce(project, patient=True, also=stale))
             change = alerts_are_behind(project)
             if change is None:
                 context.update_cursor("none")
@@ -87,7 +90,7 @@ def failed_runs(root: Path) -> dg.SensorDefinition:
     # A run from the command line belongs to no code location.
     @dg.run_failure_sensor(
         name="failed_runs",
-        description="Sends one message for each run that fails.",
+        description="Tells of a run that fails, once for each error until a run succeeds.",
         monitor_all_code_locations=True,
         minimum_interval_seconds=TICK_SECONDS,
         default_status=ON,

@@ -1,37 +1,91 @@
 """Sending what waits. `run` and the sensors both come through here."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from bq_assets.alerts.delivery import DeliveryReport, deliver
+from bq_assets.alerts.ids import stable_id
 from bq_assets.alerts.message import failed_run_notice
-from bq_assets.alerts.records import Notice
-from bq_assets.errors import InputError
+from bq_assets.alerts.outbox import open_outbox
+from bq_assets.alerts.records import Episode, Notice
+from bq_assets.errors import InputError, did_you_mean
 from bq_assets.project import SETTINGS_FILE, Project, locate
 from bq_assets.settings import read_alert_settings
-from bq_assets.warehouse.alerts import read_notices
+from bq_assets.warehouse.alerts import read_episodes, read_notices
 from bq_assets.warehouse.database import FILE_NAME, open_warehouse
 
+_INTERRUPTED = re.compile(
+    r"^It was interrupted|^Execution was interrupted|DagsterExecutionInterruptedError|KeyboardInterrupt"
+)
+# What differs between two occurrences of one error: run ids, addresses, process ids and times.
+_INCIDENTAL = re.compile(
+    r"[0-9a-f]{8}[0-9a-f-]{24,28}|0x[0-9a-f]+|PID \d+|(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[.\d]*"
+)
 
-def announce(project: Project, *, patient: bool = False) -> DeliveryReport:
-    return deliver(
-        project.warehouse_dir, _stored(project.warehouse_dir), project.settings.alerts, patient=patient
-    )
+
+def announce(project: Project, *, patient: bool = False, also: Sequence[Notice] = ()) -> DeliveryReport:
+    directory = project.warehouse_dir
+    notices, episodes = _stored(directory)
+    last_run(directory)  # Noted while the warehouse can be read.
+    return deliver(directory, [*notices, *also], project.settings.alerts, patient=patient, episodes=episodes)
 
 
 def announce_failure(directory: Path | None, run_id: str, error: str) -> DeliveryReport:
-    """Works with broken settings or a damaged warehouse, since either may be the failure."""
+    """Tells each error once until a run succeeds. A run that its user stopped is no news."""
+    if _INTERRUPTED.search(error):
+        return DeliveryReport([], 0, [])
     root = locate(directory)
-    notices = []
+    key = stable_id(_INCIDENTAL.sub("", error), last_run(root / "warehouse") or "")
+    with open_outbox(root / "warehouse") as outbox, outbox.transaction():
+        # A sensor may come upon this run much later, when another has succeeded.
+        key = outbox.recall(f"failure {run_id}", key)
+        outbox.remember(f"failure {run_id}", key)
+    return announce_fault(root, failed_run_notice(run_id, error, datetime.now(UTC), key=key))
+
+
+def announce_fault(root: Path, fault: Notice) -> DeliveryReport:
+    """Works with broken settings or a damaged warehouse, since either may be the fault."""
+    notices: list[Notice] = []
+    episodes: list[Episode] = []
     with suppress(InputError):
-        notices = _stored(root / "warehouse")
-    notices.append(failed_run_notice(run_id, error, datetime.now(UTC)))
-    return deliver(root / "warehouse", notices, read_alert_settings(root / SETTINGS_FILE))
+        notices, episodes = _stored(root / "warehouse")
+    settings = read_alert_settings(root / SETTINGS_FILE)
+    return deliver(root / "warehouse", [*notices, fault], settings, episodes=episodes)
 
 
-def _stored(warehouse_dir: Path) -> list[Notice]:
+def last_run(warehouse_dir: Path) -> str | None:
+    """When a run last succeeded. The outbox keeps a copy, for when the warehouse cannot be read."""
+    with open_outbox(warehouse_dir) as outbox:
+        with suppress(InputError), open_warehouse(warehouse_dir) as db:
+            outbox.remember("last_run", db.recall("last_run"))
+        instant: str | None = outbox.recall("last_run")
+        return instant
+
+
+def known_benchmark(project: Project, typed: str) -> tuple[str, str | None]:
+    """The name and domain of a benchmark that is declared or measured, given its name or an alias."""
+    known = {entry.name: entry.domain for entry in project.config.catalog.benchmarks}
+    if (project.warehouse_dir / FILE_NAME).exists():
+        with open_warehouse(project.warehouse_dir) as db:
+            known |= {row["benchmark"]: row["domain"] for row in db.rows("SELECT * FROM quality")}
+    name = typed if typed in known else project.config.catalog.benchmark(typed).name
+    if name not in known:
+        raise InputError(f"No benchmark is called {typed!r}. {did_you_mean(typed, known)}")
+    return name, project.config.benchmark(name).domain or known[name]
+
+
+def _stored(warehouse_dir: Path) -> tuple[list[Notice], list[Episode]]:
     if not (warehouse_dir / FILE_NAME).exists():
-        return []
+        return [], []
     with open_warehouse(warehouse_dir) as db:
-        return read_notices(db)
+        notices, episodes = read_notices(db), read_episodes(db)
+    # A benchmark that is gone has no domain, yet the route that heard of its alert must hear of the end.
+    domains = {notice.benchmark: notice.domain for notice in notices if notice.benchmark and notice.domain}
+    return [
+        replace(notice, domain=domains.get(notice.benchmark or "")) if notice.kind == "closed" else notice
+        for notice in notices
+    ], episodes

@@ -50,8 +50,8 @@ def test_what_a_series_of_values_tells(steps, kinds, states):
 
 
 def test_a_silent_update_keeps_the_announced_value():
-    [episode], _ = play([0.19, 0.12])
-    assert (episode.value, episode.announced_value) == (0.12, 0.19)
+    [episode], _ = play([0.19, 0.15])
+    assert (episode.value, episode.announced_value) == (0.15, 0.19)
 
 
 def test_ids_do_not_depend_on_time():
