@@ -25,7 +25,7 @@ EXAMPLES = """
 """
 
 
-def commented_settings() -> str:
+def commented_settings(demo: bool = False) -> str:
     parts = [HEADER]
     for name, section in Settings():
         fields = type(section).model_fields.items() if isinstance(section, Section) else []
@@ -35,4 +35,5 @@ def commented_settings() -> str:
             if field.description and field.default is not None
         ]:
             parts.append(f"\n[{name}]\n{''.join(lines)}")
-    return "".join([*parts, EXAMPLES])
+    text = "".join([*parts, EXAMPLES])
+    return text.replace("# replay_first_run = false", "replay_first_run = true") if demo else text

@@ -17,6 +17,6 @@ def test_expected_values(name, tmp_path):
     team.root.chmod(0o755)
     expected = pd.read_csv(team.root / "expected.csv", index_col="benchmark").astype(float)
     scored, ran = team.json("score", team.root), team.json("run")
-    assert scored == ran
+    assert scored == [{key: value for key, value in row.items() if key != "change"} for row in ran]
     actual = pd.DataFrame(ran).set_index("benchmark")[expected.columns].astype(float)
     pd.testing.assert_frame_equal(actual.sort_index(), expected.sort_index(), atol=1e-6, rtol=0)

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bq_assets.cli import alerts, drops, history, init, models, query, run, score, up
+from bq_assets.cli import alerts, drops, explain, history, init, models, query, run, score, up
 from bq_assets.cli.exits import Exit
 from bq_assets.errors import InputError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (init.init, run.run, up.up, score.score, query.query, history.history):
+for command in (init.init, run.run, up.up, score.score, query.query, history.history, explain.explain):
     app.command()(command)
 app.command()(models.models)
 app.add_typer(drops.app, name="drops")

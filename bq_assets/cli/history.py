@@ -1,30 +1,48 @@
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from bq_assets.cli.exits import finish
 from bq_assets.cli.options import DataOption, Format, FormatOption
-from bq_assets.errors import InputError, did_you_mean
+
+
+class Basis(StrEnum):
+    evaluated = "evaluated"
+    released = "released"
+
+
+class Cohort(StrEnum):
+    all = "all"
+    recent = "recent"
+    frontier = "frontier"
 
 
 def history(
     benchmark: Annotated[str | None, typer.Argument(metavar="[BENCHMARK]", help="Else all.")] = None,
+    replay: Annotated[
+        Basis | None, typer.Option(help="First rebuild it from dates of results, or of models.")
+    ] = None,
+    cohort: Annotated[Cohort, typer.Option(help="The models to measure it on.")] = Cohort.all,
     output: FormatOption = Format.table,
     data: DataOption = None,
 ) -> None:
     """Quality over time."""
     from bq_assets.cli.history_table import draw_history
-    from bq_assets.cli.output import emit
+    from bq_assets.cli.output import emit, progress, say, warn
+    from bq_assets.pipeline.looking_back import read_history, rebuild_history
     from bq_assets.project import Project
-    from bq_assets.warehouse.database import open_warehouse
 
     project = Project.open(data)
-    name = benchmark and project.config.benchmark(benchmark).name
-    with open_warehouse(project.warehouse_dir) as db:
-        known = db.column("SELECT DISTINCT benchmark FROM quality_history")
-        if name and name not in known:
-            raise InputError(f"No benchmark named {benchmark!r} has a history. {did_you_mean(name, known)}")
-        table = db.arrow(
-            "SELECT * FROM quality_history WHERE benchmark = coalesce(?, benchmark) ORDER BY as_of, benchmark",
-            name,
-        )
-    emit(table.to_pylist(), table.column_names, output, draw_history, "No history yet. Each run adds a day.")
+    rejections: list[str] = []
+    if replay:
+        with progress("Loading drops") as update:
+            headline, warnings, rejections = rebuild_history(project, replay.value, update)
+        warn(warnings)
+        for rejection in rejections:
+            say(f"Rejected: {rejection}")
+        say(headline)
+    table = read_history(project, benchmark, cohort.value)
+    empty = "No history yet. Each run adds a day, and --replay rebuilds the past."
+    emit(table.to_pylist(), table.column_names, output, draw_history, empty)
+    finish([], check=False, incomplete=bool(rejections))

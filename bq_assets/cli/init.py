@@ -32,7 +32,7 @@ def init(
                 )
             write_demo(root)
         if not (root / SETTINGS_FILE).exists():
-            (root / SETTINGS_FILE).write_text(commented_settings(), encoding="utf-8")
+            (root / SETTINGS_FILE).write_text(commented_settings(demo=demo), encoding="utf-8")
     except OSError as error:
         raise InputError(
             f"{root} cannot be made ({error.strerror}). Name a folder that you can write to."

@@ -1,8 +1,9 @@
 """Options that commands share."""
 
+from datetime import date
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,3 +23,14 @@ CheckOption = Annotated[bool, typer.Option("--check", help="Exit with 1 if a ben
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Only list what would be taken from each file.")
 ]
+BenchmarkArgument = Annotated[str, typer.Argument(metavar="BENCHMARK", help="Its name, or an alias.")]
+
+
+def day_option(meaning: str) -> Any:
+    def parse(text: str) -> date:
+        try:
+            return date.fromisoformat(text)
+        except ValueError:
+            raise typer.BadParameter(f"{text!r} is no date. Write it as 2025-03-31.") from None
+
+    return typer.Option(parser=parse, metavar="DATE", help=meaning)

@@ -5,6 +5,7 @@ import json
 import math
 import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -82,9 +83,10 @@ def emit(
 def write(text: str = "", style: str = "", indent: int = 0) -> None:
     """A paragraph on stdout, wrapped, with its later lines indented."""
     out = console()
-    for number, line in enumerate(Text(printable(text), style).wrap(out, out.width - indent)):
-        line.rstrip()
-        out.print(Text(" " * indent if number else "") + line)
+    for line in textwrap.wrap(
+        printable(text), out.width, subsequent_indent=" " * indent, break_on_hyphens=False
+    ) or [""]:
+        out.print(Text(line, style))
 
 
 def draw_table(headers: Sequence[str], cells: Sequence[Sequence[Any]], whole: Sequence[str] = ()) -> None:

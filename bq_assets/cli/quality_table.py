@@ -21,11 +21,11 @@ LEGEND = (
 
 
 def print_quality(rows: Rows, output: Format, empty: str = "No results yet.") -> None:
-    emit(rows, list(QUALITY_COLUMNS), output, _draw, empty)
+    emit(rows, list(rows[0] if rows else QUALITY_COLUMNS), output, _draw, empty)
 
 
-def status_cell(status: str) -> Text:
-    return Text(status, STATUS_STYLES[status])
+def status_cell(status: str, change: str | None = None) -> Text:
+    return Text(f"{status}, {change}" if change not in (None, "baseline") else status, STATUS_STYLES[status])
 
 
 def _draw(rows: Rows) -> None:
@@ -37,7 +37,7 @@ def _draw(rows: Rows) -> None:
         [
             [
                 row["benchmark"],
-                status_cell(row["status"]),
+                status_cell(row["status"], row.get("change")),
                 *(row[metric] for metric in METRICS),
                 row["n_models"],
                 (row["finding"] or "").replace("; ", "\n")

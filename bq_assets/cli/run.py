@@ -1,21 +1,19 @@
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated
 
 import typer
 
 from bq_assets.cli.exits import finish
-from bq_assets.cli.options import CheckOption, DataOption, DryRunOption, Format, FormatOption
+from bq_assets.cli.options import CheckOption, DataOption, DryRunOption, Format, FormatOption, day_option
 from bq_assets.errors import InputError
 
 
 def run(
-    as_of: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=["%Y-%m-%d"], metavar="DATE", help="Use the results dated up to this day's end."
-        ),
-    ] = None,
+    as_of: Annotated[date | None, day_option("Use the results dated up to this day's end.")] = None,
     check: CheckOption = False,
+    check_changes: Annotated[
+        bool, typer.Option("--check-changes", help="As --check, but only if one is new or worse.")
+    ] = False,
     dry_run: DryRunOption = False,
     output: FormatOption = Format.table,
     data: DataOption = None,
@@ -29,15 +27,14 @@ def run(
     if dry_run:
         print_dry_run(project.find_drops(), project.config, output)
         return
-    day = as_of.date() if as_of else None
-    is_past = day is not None and day < datetime.now(UTC).date()
+    is_past = as_of is not None and as_of < datetime.now(UTC).date()
     with progress("Starting Dagster") as update:
         from bq_assets.cli.quality_table import print_quality
         from bq_assets.defs.launch import run_main_job
         from bq_assets.pipeline.announcing import announce, announce_failure
         from bq_assets.pipeline.views import run_summary
 
-        outcome = run_main_job(project, day, lambda step: update(f"Computing {step}"))
+        outcome = run_main_job(project, as_of, lambda step: update(f"Computing {step}"))
         update("Sending alerts")
         if not outcome.success:
             if not is_past:
@@ -54,9 +51,14 @@ def run(
         say(f"\n{digest}\n")
     warn(f"{reason}. The next run tries again." for reason in undelivered)
     empty = (
-        f"No result is dated {day} or earlier."
-        if day
+        f"No result is dated {as_of} or earlier."
+        if as_of
         else f"No results yet. Put some in {project.drops_dir}."
     )
     print_quality(summary.rows, output, empty)
-    finish(summary.rows, check=check, incomplete=bool(summary.newly_rejected or undelivered))
+    changed = [row | {"status": "degraded"} for row in summary.rows if row["change"] in ("new", "worse")]
+    finish(
+        changed if check_changes else summary.rows,
+        check=check or check_changes,
+        incomplete=bool(summary.newly_rejected or undelivered),
+    )

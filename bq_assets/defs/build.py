@@ -5,6 +5,7 @@ from pathlib import Path
 import dagster as dg
 
 from bq_assets.defs.assets import step_asset
+from bq_assets.defs.backfill import replayed_history
 from bq_assets.defs.benchmarks import benchmark_quality
 from bq_assets.defs.job import main_job
 from bq_assets.defs.resource import DataDirectory
@@ -21,7 +22,7 @@ def build_definitions(directory: Path | None = None) -> dg.Definitions:
 def definitions_for(data: DataDirectory) -> dg.Definitions:
     root = Path(data.path)
     return dg.Definitions(
-        assets=[*map(step_asset, STEPS), benchmark_quality],
+        assets=[*map(step_asset, STEPS), benchmark_quality, replayed_history],
         jobs=[main_job],
         schedules=[nightly(root)],
         sensors=[new_drops(root), threshold_breaches(root), failed_runs(root)],

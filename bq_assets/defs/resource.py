@@ -17,6 +17,7 @@ from bq_assets.project import Project
 
 IN_PROCESS_EXECUTORS = {"in_process", "execute_in_process_executor"}
 BENCHMARK_ASSET = "benchmark_quality"
+REPLAY_ASSET = "replayed_history"
 
 
 @dataclass
@@ -77,7 +78,7 @@ class DataDirectory(dg.ConfigurableResource["DataDirectory"]):
         self._cleanup.callback(session.close)
         if context.job_def.executor_def.name not in IN_PROCESS_EXECUTORS:
             return Work(session, pending={context.op_def.name})
-        ours = {BENCHMARK_ASSET, *(step.name for step in STEPS)}
+        ours = {BENCHMARK_ASSET, REPLAY_ASSET, *(step.name for step in STEPS)}
         selected = ours.intersection(node.name for node in context.job_def.nodes)
         pending = selected.intersection(run.step_keys_to_execute or selected)
         # A retry skips the steps that succeeded in the failed run, but their work was discarded.

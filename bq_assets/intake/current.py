@@ -1,7 +1,7 @@
 """From all the facts of one benchmark to its current results, or those of a past day."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import date, datetime
 
 import numpy as np
 
@@ -32,6 +32,7 @@ def resolve(
         facts = dated_until(facts, evidence.drops, to_micros(cutoff))
     if models is not None:
         facts = facts.where(np.array([name in models for name in evidence.models], bool)[facts.model])
+    first_days = _first_days(facts)
     facts = after_restatements(facts, evidence.drops)
     if not len(facts.row):
         return None
@@ -52,7 +53,7 @@ def resolve(
     position[chosen] = np.arange(len(chosen))
     row_of_fact = position[runs.run_of_fact]
     standing, row_of_fact = runs.facts.where(row_of_fact >= 0), row_of_fact[row_of_fact >= 0]
-    model_runs = _describe_runs(evidence, runs, chosen, counted, standing, row_of_fact)
+    model_runs = _describe_runs(evidence, runs, chosen, counted, standing, row_of_fact, first_days)
 
     in_use = counted[row_of_fact]
     scales = set(np.flatnonzero(np.bincount(standing.scale[in_use])).tolist())
@@ -74,6 +75,7 @@ def resolve(
         )
     remarks = Remarks(
         declared_items=evidence.entry.items,
+        chance=evidence.entry.chance,
         scale_problem=scale_problem,
         rank_problem=rank_problem,
         item_problem=scale_problem if out_of_scale else shuffled,
@@ -128,8 +130,21 @@ def _item_set(
     return choose_item_set(has[voting], voters(evidence, runs)[voting], settings.metrics).copy(), warnings
 
 
+def _first_days(facts: Columns) -> dict[int, date]:
+    never = np.iinfo(np.int64).max
+    first = np.full(facts.model.max(initial=0) + 1, never)
+    np.minimum.at(first, facts.model, np.where(facts.undated, never, facts.dated_at))
+    return {model: from_micros(micros).date() for model, micros in enumerate(first) if micros != never}
+
+
 def _describe_runs(
-    evidence: Evidence, runs: Runs, chosen: Ints, counted: Bools, facts: Columns, row_of_fact: Ints
+    evidence: Evidence,
+    runs: Runs,
+    chosen: Ints,
+    counted: Bools,
+    facts: Columns,
+    row_of_fact: Ints,
+    first_days: dict[int, date],
 ) -> tuple[ModelRun, ...]:
     width = max(evidence.drops) + 1
     drop_ids: list[list[int]] = [[] for _ in chosen]
@@ -144,6 +159,7 @@ def _describe_runs(
             repeats=float(runs.repeats[run]),
             dated_at=from_micros(runs.dated_at[run]),
             drop_ids=tuple(drop_ids[row]),
+            first_day=first_days.get(runs.model[run]),
         )
         for row, run in enumerate(chosen)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,8 @@ class ModelRun:
     repeats: float
     dated_at: datetime
     drop_ids: tuple[int, ...]
+    # The day of its first dated result here, in any run.
+    first_day: date | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Item:
 @dataclass(frozen=True)
 class Remarks:
     declared_items: int | None = None
+    chance: float | None = None
     scale_problem: str | None = None
     rank_problem: str | None = None
     item_problem: str | None = None

@@ -5,6 +5,7 @@ from typing import Literal
 from bq_assets.settings import Thresholds
 
 ROUNDING_ERROR = 1e-9
+WORST_FIRST = ("degraded", "unknown", "partial", "healthy")
 
 
 def is_below(value: float | None, threshold: float) -> bool:

@@ -32,8 +32,11 @@ class Corpus:
         drops: Mapping[int, DropVersion],
         holdings: Iterable[Holding],
         facts_of: Callable[[Sequence[str], Sequence[int]], pa.Table],
+        also_named: Iterable[str] = (),
     ) -> None:
         self.config = config
+        self._holdings = holdings = list(holdings)
+        self._keys: dict[str, str] = {}
         self.drops = drops
         self._facts_of = facts_of
         self._written_names: dict[str, set[str]] = defaultdict(set)
@@ -58,7 +61,15 @@ class Corpus:
                 self._drop_ids[name].add(drop_id)
                 self._written_models[name].update(models)
         self.benchmarks = sorted(self._written_names)
-        self.roster = build_roster(set().union(*self._written_models.values()), config.catalog)
+        self._names = set(also_named).union(*self._written_models.values())
+        self.roster = build_roster(self._names, config.catalog)
+
+    def under(self, config: Config, named_like: "Corpus | None" = None) -> "Corpus":
+        """The same facts through another config, with models called as they are in another corpus."""
+        names = named_like._names if named_like else set()
+        if config == self.config and names <= self._names:
+            return self
+        return Corpus(config, self.drops, self._holdings, self._facts_of, names)
 
     def evidence(self, name: str) -> Evidence:
         ids = sorted(self._drop_ids[name])
@@ -82,6 +93,11 @@ class Corpus:
 
     def key(self, name: str) -> str:
         """Changes whenever the benchmark's sheet may."""
+        if name not in self._keys:
+            self._keys[name] = self._key(name)
+        return self._keys[name]
+
+    def _key(self, name: str) -> str:
         entry = self.config.benchmark(name)
         canonical = {model: self.roster.canonical.get(model) for model in self._written_models[name]}
         return content_key(

@@ -14,6 +14,7 @@ from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.watching import fingerprint
 from bq_assets.warehouse import products
 from bq_assets.warehouse.drops import add_facts, read_ledger, read_revision, save_ledger
+from bq_assets.warehouse.history import Snapshot, remember_snapshot, save_config
 from bq_assets.warehouse.sheets import add_sheet, read_item_set, remove_sheets
 from bq_assets.wording import count
 
@@ -32,10 +33,9 @@ def load_drops(session: Session) -> StepResult:
     session.warnings += admission.warnings
     db.remember("folder_read", fingerprint(session.project, files, ledger.revision))
     loaded = sum(version.added_in == first_new_revision for version in ledger.versions.values())
-    rejected = [version.id for version in ledger.rejected() if (version.id, version.reason) not in known]
-    # A few are kept, since a queued run may publish before this one's command has printed.
-    recent = dict(list(db.recall("loads", {}).items())[-4:])
-    db.remember("loads", recent | {session.run_id: {"loaded": loaded, "rejected": rejected}})
+    rejected = [version.reason for version in ledger.rejected() if (version.id, version.reason) not in known]
+    session.note("loaded", loaded)
+    session.note("rejected", rejected)
     statuses = Counter(version.status for version in ledger.versions.values())
     return StepResult(
         len(ledger.versions),
@@ -66,10 +66,10 @@ def refresh_results(session: Session) -> StepResult:
         }
     remove_sheets(db, gone)
     products.store(db, "results", keys, summaries, gone)
-    db.remember(
-        "results_view",
-        {"revision": read_revision(db), "cutoff": session.cutoff and session.cutoff.isoformat()},
+    view = Snapshot(
+        session.now.date(), "observed", read_revision(db), session.cutoff, save_config(db, session.config)
     )
+    remember_snapshot(db, "results", view)
     table = [
         {"benchmark": name, "models": len(summary["models"]), "results": summary["results"]}
         for name, summary in products.read_values(db, "results").items()

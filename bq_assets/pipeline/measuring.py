@@ -19,6 +19,7 @@ from bq_assets.pipeline.quality import outline, peer_groups, quality_row, worst_
 from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.warehouse import products
 from bq_assets.warehouse.drops import read_revision
+from bq_assets.warehouse.history import recall_snapshot
 from bq_assets.warehouse.schema import METRICS
 from bq_assets.warehouse.sheets import read_sheet
 
@@ -118,7 +119,7 @@ def refresh_quality(session: Session) -> StepResult:
     db.execute("DELETE FROM quality")
     db.insert("quality", rows)
     # Only now is the folder dealt with: a run of `drops` alone leaves work for the sensor to request.
-    if db.recall("results_view", {}).get("revision") == read_revision(db):
+    if (view := recall_snapshot(db, "results")) and view.revision == read_revision(db):
         db.remember("folder", db.recall("folder_read"))
     shown = ("benchmark", "status", *METRICS, "finding", "notes")
     degraded = sum(row["status"] == "degraded" for row in rows)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bq_assets.analysis.broken import broken_runs
 from bq_assets.metrics.bqs import measure_bqs
 from bq_assets.metrics.cad import measure_cad
 from bq_assets.metrics.cbrc import measure_cbrc
@@ -14,14 +15,13 @@ from bq_assets.metrics.ds import measure_ds
 from bq_assets.metrics.records import Estimate, Member
 from bq_assets.metrics.resampling import ScoreSample, sample_scores
 from bq_assets.metrics.sheet import Sheet
-from bq_assets.metrics.status import is_below, status_of
+from bq_assets.metrics.status import WORST_FIRST, is_below, status_of
 from bq_assets.project import Config
 from bq_assets.settings import MetricSettings, Thresholds
 from bq_assets.warehouse.schema import METRICS, QUALITY_COLUMNS
-from bq_assets.wording import printable
+from bq_assets.wording import listing, printable
 
 Row = dict[str, Any]
-WORST_FIRST = ("degraded", "unknown", "partial", "healthy")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ def outline(sheet: Sheet) -> Row:
     benchmark = sheet.benchmark
     from_items = ~np.isnan(benchmark.results).all(axis=1)
     repeats = [run.repeats for run in sheet.runs if run.counted and run.reported is None]
-    notes = [*sheet.remarks.warnings, *sheet.remarks.notes]
+    broken = [f"{model} ({why})" for model, why in broken_runs(sheet).items()]
+    notes = [f"Looks broken, and resolves no alert: {listing(broken, 3)}."] if broken else []
+    notes += [*sheet.remarks.warnings, *sheet.remarks.notes]
     if repeats and max(repeats) >= 1.5:
         span = " to ".join(
             dict.fromkeys(f"{n:.2g}" if n < 10 else f"{n:.0f}" for n in (min(repeats), max(repeats)))
@@ -89,13 +91,25 @@ def thresholds_of(name: str, config: Config) -> Thresholds:
     return general.model_copy(update={metric: value for metric, value in own.items() if value is not None})
 
 
-def quality_row(name: str, outlined: Row, estimates: Mapping[str, Estimate], config: Config) -> Row:
-    thresholds = thresholds_of(name, config)
-    notes = [
+def null_reasons(estimates: Mapping[str, Estimate]) -> list[str]:
+    return [
         f"{metric.upper()} is null: {estimates[metric].reason}."
         for metric in METRICS
         if estimates[metric].reason
     ]
+
+
+def estimate_columns(estimates: Mapping[str, Estimate]) -> Row:
+    return {
+        metric + end: value
+        for metric, estimate in estimates.items()
+        for end, value in (("", estimate.value), ("_low", estimate.low), ("_high", estimate.high))
+    }
+
+
+def quality_row(name: str, outlined: Row, estimates: Mapping[str, Estimate], config: Config) -> Row:
+    thresholds = thresholds_of(name, config)
+    notes = null_reasons(estimates)
     notes += [note for metric in METRICS for note in estimates[metric].notes]
     row = outlined | {
         "benchmark": name,
@@ -106,8 +120,7 @@ def quality_row(name: str, outlined: Row, estimates: Mapping[str, Estimate], con
         "min_ds": thresholds.ds,
         "min_cad": thresholds.cad,
     }
-    for metric, estimate in estimates.items():
-        row |= {metric: estimate.value, f"{metric}_low": estimate.low, f"{metric}_high": estimate.high}
+    row |= estimate_columns(estimates)
     return {column: row[column] for column in QUALITY_COLUMNS}
 
 

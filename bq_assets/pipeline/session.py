@@ -49,6 +49,11 @@ class Session:
     def cutoff(self) -> datetime | None:
         return None if self.as_of is None else end_of(self.as_of)
 
+    def note(self, key: str, value: object) -> None:
+        """For the command to print. A few runs are kept, since a queued one may publish before it has."""
+        runs = dict(list(self.db.recall("runs", {}).items())[-4:])
+        self.db.remember("runs", runs | {self.run_id: runs.get(self.run_id, {}) | {key: value}})
+
     def publish(self) -> None:
         self.staging.publish()
 

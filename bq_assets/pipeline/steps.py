@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bq_assets.pipeline import history, loading, measuring, raising
+from bq_assets.pipeline import cohorts, history, loading, measuring, raising
 from bq_assets.pipeline.session import Session, StepResult
 
 
@@ -70,17 +70,31 @@ STEPS = (
         measuring.refresh_quality,
     ),
     Step(
+        "cohort_quality",
+        "One row for each benchmark and cohort: the metrics among its recent and its top models.",
+        "monitoring",
+        ("quality",),
+        cohorts.refresh_cohorts,
+    ),
+    Step(
         "quality_history",
         "One row for each day and benchmark: its quality then.",
         "monitoring",
-        ("quality",),
+        ("quality", "cohort_quality"),
         history.take_snapshot,
+    ),
+    Step(
+        "drift",
+        "One row for each cause of a change in a metric, with its part of the change.",
+        "monitoring",
+        ("quality_history",),
+        history.find_drift,
     ),
     Step(
         "alerts",
         "One row for each episode in which a metric is below its threshold.",
         "monitoring",
-        ("quality_history",),
+        ("drift",),
         raising.raise_alerts,
     ),
 )

@@ -53,11 +53,13 @@ class RunSummary:
 
 def run_summary(project: Project, run_id: str, is_past: bool) -> RunSummary:
     with open_warehouse(project.warehouse_dir) as db:
-        load = db.recall("loads").get(run_id, {"loaded": 0, "rejected": []})
-        rejected = read_ledger(db).rejected()
+        noted = {"loaded": 0, "rejected": [], "labels": {}} | db.recall("runs").get(run_id, {})
+        n_rejected = len(read_ledger(db).rejected())
         rows = db.recall("past_day") if is_past else db.rows("SELECT * FROM quality")
-    fresh = [version.reason or version.path for version in rejected if version.id in load["rejected"]]
-    headline = f"Loaded {count(load['loaded'], 'new drop')}."
-    if standing := len(rejected) - len(fresh):
+    headline = f"Loaded {count(noted['loaded'], 'new drop')}."
+    if (standing := n_rejected - len(noted["rejected"])) > 0:
         headline += f" {count(standing, 'drop')} still rejected: see `bq-assets drops list`."
-    return RunSummary(worst_first(rows), headline, fresh)
+    for row in rows:
+        is_steady = row["status"] == "degraded" and not is_past
+        row["change"] = noted["labels"].get(row["benchmark"], "steady" if is_steady else None)
+    return RunSummary(worst_first(rows), headline, noted["rejected"])

@@ -36,5 +36,7 @@ def alerts_are_behind(project: Project) -> str | None:
     if not (project.warehouse_dir / FILE_NAME).exists():
         return None
     with open_warehouse(project.warehouse_dir) as db:
-        changes = [change for change in pending_changes(db, datetime.now(UTC)) if change.kind]
+        changes = [
+            change for change in pending_changes(db, project.config, datetime.now(UTC))[0] if change.kind
+        ]
     return content_key([(c.episode.id, c.kind, c.episode.value) for c in changes]) if changes else None

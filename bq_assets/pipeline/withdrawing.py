@@ -27,7 +27,7 @@ def withdraw(project: Project, typed: str) -> list[str]:
             ledger.put(replace(version, status="withdrawn", reason=reason, removed_in=removed_in))
         save_ledger(session.db, ledger)
         names = [step.name for step in STEPS]
-        for step in STEPS[names.index("results") : names.index("quality") + 1]:
+        for step in STEPS[names.index("results") : names.index("cohort_quality") + 1]:
             step.run(session)
         session.publish()
     return sorted({version.path for version in versions})

@@ -23,15 +23,28 @@ METRICS = {
     "cad": "Capability alignment deviation: 1 if no smaller model of a family beats a larger one on any item",
     "bqs": "Benchmark quality score: a weighted sum of the other three",
 }
-QUALITY_COLUMNS = {
-    **BENCHMARK,
-    "domain": ("VARCHAR", "Its domain in benchmarks.csv. Benchmarks without one are each other's peers."),
+ESTIMATES = {
     **{metric: ("DOUBLE", f"{meaning}. If null, notes says why.") for metric, meaning in METRICS.items()},
     **{
         f"{metric}_{end}": ("DOUBLE", f"The {end} end of the bootstrap interval of {metric}.")
         for metric in METRICS
         for end in ("low", "high")
     },
+}
+DAY = {"as_of": ("DATE", "The day, in UTC.")}
+BASIS = {"basis": ("VARCHAR", "observed on that day, or rebuilt later from evaluated or released dates.")}
+COHORT_COLUMNS = {
+    **BENCHMARK,
+    "cohort": ("VARCHAR", "recent (by release date, else by first result) or frontier (by score)."),
+    **ESTIMATES,
+    "n_models": ("INTEGER", "The size of the cohort."),
+    "models": ("VARCHAR[]", "Its models."),
+    "notes": ("VARCHAR", "Why a value is null."),
+}
+QUALITY_COLUMNS = {
+    **BENCHMARK,
+    "domain": ("VARCHAR", "Its domain in benchmarks.csv. Benchmarks without one are each other's peers."),
+    **ESTIMATES,
     "n_models": ("INTEGER", "The models that count."),
     "n_items": ("INTEGER", "The size of the item set; for a leaderboard, as declared, else null."),
     "status": ("VARCHAR", "degraded, healthy, partial (one of DS and CAD is null) or unknown (both are)."),
@@ -84,13 +97,34 @@ PUBLIC_TABLES = (
         },
     ),
     Table("quality", "One row for each benchmark.", QUALITY_COLUMNS),
+    Table("quality_history", "One row for each day and benchmark.", {**DAY, **QUALITY_COLUMNS, **BASIS}),
+    Table("cohort_quality", "One row for each benchmark and cohort of its models.", COHORT_COLUMNS),
     Table(
-        "quality_history",
-        "One row for each day and benchmark.",
+        "cohort_history", "One row for each day, benchmark and cohort.", {**DAY, **COHORT_COLUMNS, **BASIS}
+    ),
+    Table(
+        "drift",
+        "One row for each cause of a change in a metric. The parts of one event add up to its change.",
         {
-            "as_of": ("DATE", "The day, in UTC."),
-            **QUALITY_COLUMNS,
-            "basis": ("VARCHAR", "observed on that day, or rebuilt later from evaluated or released dates."),
+            "event": ("INTEGER", "Rises with each run that found a change. Negative in a replay."),
+            "since": ("DATE", "The day of the snapshot that it is compared with."),
+            **DAY,
+            **BENCHMARK,
+            "metric": ("VARCHAR", "cbrc, ds, cad or bqs."),
+            "value_before": ("DOUBLE", "The metric before the event."),
+            "value_after": ("DOUBLE", "The metric after it."),
+            "cause": ("VARCHAR", "Such as models added, results restated, peers changed or settings edited."),
+            "change": (
+                "DOUBLE",
+                "This cause's part of the change. Null if the metric was null, or became so.",
+            ),
+            "explanation": ("VARCHAR", "The cause, in words."),
+            "models": ("VARCHAR[]", "The models behind it, the most telling first."),
+            "items": ("VARCHAR[]", "Up to 200 of the items behind it, likewise."),
+            "peers": ("VARCHAR[]", "The peers behind it."),
+            "drops": ("VARCHAR[]", "The files behind it."),
+            **BASIS,
+            "found_at": ("TIMESTAMPTZ", "When a run found it. Null in a replay."),
         },
     ),
     Table(
@@ -124,7 +158,7 @@ PRIVATE_TABLES = {
     "holdings": "drop_id INTEGER, benchmark VARCHAR, models VARCHAR[], subjects VARCHAR[]",
     "sheets": "benchmark VARCHAR, remarks VARCHAR, answer_texts VARCHAR[]",
     "sheet_runs": """benchmark VARCHAR, position INTEGER, model VARCHAR, counted BOOLEAN, setup VARCHAR,
-        reported DOUBLE, repeats DOUBLE, dated_at TIMESTAMPTZ, drop_ids INTEGER[], results DOUBLE[],
+        reported DOUBLE, repeats DOUBLE, dated_at TIMESTAMPTZ, first_day DATE, drop_ids INTEGER[], results DOUBLE[],
         answers INTEGER[]""",
     "sheet_items": """benchmark VARCHAR, position INTEGER, item VARCHAR, in_item_set BOOLEAN,
         subject VARCHAR, question VARCHAR, target VARCHAR""",

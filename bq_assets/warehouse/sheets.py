@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.metrics.sheet import Item, ModelRun, Remarks, Sheet
 from bq_assets.warehouse.database import Database
 
@@ -82,3 +83,21 @@ def feeding_drops(db: Database) -> dict[str, list[str]]:
         JOIN internal.drop_versions USING (id) GROUP BY benchmark"""
     )
     return {row["benchmark"]: row["paths"] for row in rows}
+
+
+def read_samples(db: Database) -> dict[str, ScoreSample]:
+    """Every benchmark's scores, without resamples."""
+    rows = db.rows(
+        """SELECT benchmark, any_value(remarks) AS remarks,
+        coalesce(list(model ORDER BY model) FILTER (model IS NOT NULL), []) AS models,
+        coalesce(list(score ORDER BY model) FILTER (model IS NOT NULL), []) AS scores
+        FROM internal.sheets LEFT JOIN scores USING (benchmark) GROUP BY benchmark ORDER BY benchmark"""
+    )
+    samples = {}
+    for row in rows:
+        name, remarks = row["benchmark"], json.loads(row["remarks"])
+        problems = remarks["scale_problem"], remarks["rank_problem"]
+        samples[name] = ScoreSample(
+            name, tuple(row["models"]), np.array(row["scores"], float), None, *problems
+        )
+    return samples

@@ -1,0 +1,28 @@
+from datetime import date
+from typing import Annotated
+
+import typer
+
+from bq_assets.cli.options import BenchmarkArgument, DataOption, Format, FormatOption, day_option
+
+
+def explain(
+    benchmark: BenchmarkArgument,
+    since: Annotated[date | None, day_option("Explain the change since this day's end.")] = None,
+    until: Annotated[date | None, day_option("With --since: up to this day's end, not today.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Show more than fits one screen.")] = False,
+    output: FormatOption = Format.table,
+    data: DataOption = None,
+) -> None:
+    """Why a benchmark's numbers are what they are, and what to do."""
+    from bq_assets.cli.explain_screen import draw_explanation
+    from bq_assets.cli.output import emit, progress
+    from bq_assets.pipeline.explaining import Explanation
+    from bq_assets.pipeline.finding import FINDING_COLUMNS
+    from bq_assets.pipeline.standing import open_standing
+
+    with open_standing(data) as standing, progress("Explaining"):
+        explanation = Explanation(standing, standing.benchmark_named(benchmark), since, until)
+        findings = explanation.findings()
+    rows = [finding.row() for finding in findings]
+    emit(rows, FINDING_COLUMNS, output, lambda _: draw_explanation(explanation, findings, everything))

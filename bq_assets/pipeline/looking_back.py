@@ -1,0 +1,40 @@
+"""What `history` does: rebuilding the past, and reading it."""
+
+from collections.abc import Callable
+from contextlib import closing
+
+import pyarrow as pa
+
+from bq_assets.errors import InputError, did_you_mean
+from bq_assets.project import Project
+from bq_assets.warehouse.database import open_warehouse
+from bq_assets.wording import count
+
+
+def rebuild_history(
+    project: Project, basis: str, progress: Callable[[str], None]
+) -> tuple[str, list[str], list[str]]:
+    """Load new drops and replay. Gives a headline, the warnings, and the new rejections."""
+    # Imported here, since merely reading the history needs no Great Expectations.
+    from bq_assets.pipeline.history import replay_history
+    from bq_assets.pipeline.loading import load_drops
+    from bq_assets.pipeline.session import Session
+
+    with closing(Session.begin(project, "replay")) as session:
+        load_drops(session)
+        days = replay_history(session, basis, progress=progress)
+        rejections = session.db.recall("runs")[session.run_id]["rejected"]
+        session.publish()
+    return f"Rebuilt {count(len(days), 'day')} from {basis} dates.", session.warnings, rejections
+
+
+def read_history(project: Project, benchmark: str | None, cohort: str = "all") -> pa.Table:
+    name = benchmark and project.config.benchmark(benchmark).name
+    with open_warehouse(project.warehouse_dir) as db:
+        known = db.column("SELECT DISTINCT benchmark FROM quality_history")
+        if name and name not in known:
+            raise InputError(f"No benchmark named {benchmark!r} has a history. {did_you_mean(name, known)}")
+        rest = "benchmark = coalesce(?, benchmark) ORDER BY as_of, benchmark"
+        if cohort == "all":
+            return db.arrow(f"SELECT * FROM quality_history WHERE {rest}", name)
+        return db.arrow(f"SELECT * FROM cohort_history WHERE cohort = ? AND {rest}", cohort, name)

@@ -1,0 +1,68 @@
+"""The warehouse as the last run left it, for commands that ask questions of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from bq_assets.errors import InputError, did_you_mean
+from bq_assets.intake.roster import Roster
+from bq_assets.metrics.resampling import ScoreSample
+from bq_assets.metrics.sheet import Sheet
+from bq_assets.pipeline.corpus import stored_corpus
+from bq_assets.pipeline.viewpoint import Viewpoint
+from bq_assets.project import Config, Project
+from bq_assets.warehouse.database import Database, Row, open_warehouse
+from bq_assets.warehouse.history import read_config, recall_snapshot
+from bq_assets.warehouse.sheets import read_samples, read_sheet
+
+
+class Standing:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self._snapshot = recall_snapshot(db, "results")
+        # The config of the last run, not today's files: an answer must fit the stored numbers.
+        self.config = read_config(db, self._snapshot.config_key) if self._snapshot else Config()
+        self.sheet = lru_cache(maxsize=2)(self._sheet)
+
+    def _sheet(self, name: str) -> Sheet:
+        return read_sheet(self.db, name)
+
+    @cached_property
+    def viewpoint(self) -> Viewpoint:
+        revision, cutoff = (self._snapshot.revision, self._snapshot.cutoff) if self._snapshot else (0, None)
+        return Viewpoint(stored_corpus(self.db, self.config, revision), cutoff)
+
+    @property
+    def roster(self) -> Roster:
+        return self.viewpoint.corpus.roster
+
+    @cached_property
+    def quality(self) -> dict[str, Row]:
+        return {row["benchmark"]: row for row in self.db.rows("SELECT * FROM quality")}
+
+    @cached_property
+    def samples(self) -> dict[str, ScoreSample]:
+        return read_samples(self.db)
+
+    def peers(self, name: str) -> list[ScoreSample]:
+        return [self.samples[peer] for peer in self.viewpoint.peer_names(name) if peer in self.samples]
+
+    def benchmark_named(self, typed: str) -> str:
+        if not self.quality:
+            raise InputError(
+                "No benchmark has been measured yet. Put results in drops/, then `bq-assets run`."
+            )
+        name = self.config.benchmark(typed).name
+        matches = (
+            [name] if name in self.quality else [n for n in self.quality if n.casefold() == name.casefold()]
+        )
+        if len(matches) != 1:
+            raise InputError(f"There is no benchmark {typed!r}. {did_you_mean(typed, self.quality)}")
+        return matches[0]
+
+
+@contextmanager
+def open_standing(directory: Path | None) -> Iterator[Standing]:
+    with open_warehouse(Project.open(directory).warehouse_dir) as db:
+        yield Standing(db)

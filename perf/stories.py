@@ -1,0 +1,104 @@
+"""How often the first cause is the planted one, and how noisy a benchmark on its threshold is. All simulated."""
+
+import sys
+from collections import Counter, defaultdict
+from datetime import UTC, date, datetime, time
+
+import numpy as np
+
+from bq_assets.alerts.episodes import advance
+from bq_assets.alerts.records import Observation
+from bq_assets.analysis.values import values_of
+from bq_assets.demo.simulation import simulate
+from bq_assets.intake.catalog import BenchmarkEntry, Catalog
+from bq_assets.intake.facts import joined, split_drops, to_facts
+from bq_assets.intake.ledger import DropVersion
+from bq_assets.metrics.records import Benchmark, Member
+from bq_assets.pipeline.causes import crossing
+from bq_assets.pipeline.corpus import Corpus
+from bq_assets.pipeline.replay import replay
+from bq_assets.project import Config
+from bq_assets.settings import MetricSettings
+
+SEEDS = range(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+CAUSES = {"saturation": "models added", "wrong_keys": "results restated", "disagreement": "models added"}
+THRESHOLDS = {"ds": 0.2, "cad": 0.6, "cbrc": 0.4}
+NOW = datetime(2027, 1, 1, tzinfo=UTC)
+
+
+def corpus_of(simulation):
+    versions, parts, holdings = {}, defaultdict(list), []
+    for id_, drop in enumerate(simulation.drops, 1):
+        if "item" in drop.rows.column_names:
+            on = datetime.combine(drop.on, time(), UTC)
+            versions[id_] = DropVersion(id_, drop.path, "loaded", "", "", NOW, "", path_date=on, added_in=1)
+            rows = drop.rows.select(["model", "benchmark", "item", "score"])
+            rows = rows.set_column(3, "score", rows["score"].cast("double"))
+            for holding, facts in split_drops([(versions[id_], to_facts(rows, versions[id_]))]):
+                holdings.append(holding)
+                parts[holding.benchmark].append(facts)
+    catalog = Catalog(
+        benchmarks=[BenchmarkEntry(name=b.name, domain=b.domain) for b in simulation.benchmarks]
+    )
+    return Corpus(
+        Config(catalog=catalog).with_resamples(0),
+        versions,
+        holdings,
+        lambda names, _: joined(parts[names[0]]),
+    )
+
+
+def first_causes():
+    tally = Counter()
+    for seed in SEEDS:
+        simulation = simulate(seed)
+        days = replay(corpus_of(simulation), "evaluated", date.max)
+        drift = [row | {"event": day} for day, rows in days.items() for row in rows.drift]
+        for story in simulation.stories:
+            own = [
+                row for row in drift if (row["benchmark"], row["metric"]) == (story.benchmark, story.metric)
+            ]
+            first = next(iter(crossing(own, THRESHOLDS[story.metric])), {})
+            tally["stories"] += 1
+            tally["right first cause"] += first.get("cause") == CAUSES[story.what]
+            tally["on the planted day"] += first.get("event") == story.on
+        degraded = {
+            row["benchmark"] for rows in days.values() for row in rows.quality if row["status"] == "degraded"
+        }
+        tally["healthy benchmarks that alerted"] += len(
+            degraded - {story.benchmark for story in simulation.stories}
+        )
+    print(dict(tally))
+
+
+def messages_a_year(metric, runs, share_rerun, n_items=400):
+    """Twelve models in three families; at each run some are sampled afresh. The threshold is the metric's mean."""
+    models = tuple(f"m{i}" for i in range(12))
+    members = {model: Member(str(i // 4), i % 4 + 1) for i, model in enumerate(models)}
+    counts = []
+    for seed in SEEDS:
+        random = np.random.default_rng(seed)
+        ability = np.tile(np.linspace(-1.35, 1.35, 4), 3) + np.repeat([-0.3, 0, 0.3], 4)
+        chances = 1 / (1 + np.exp(random.normal(-0.8, 3, n_items) - ability[:, None]))
+        results, values = (random.random(chances.shape) < chances).astype(float), []
+        for _ in range(runs):
+            fresh = random.random(len(models)) < share_rerun
+            results[fresh] = random.random(chances[fresh].shape) < chances[fresh]
+            benchmark = Benchmark("b", models, results.mean(axis=1), (), results)
+            values.append(values_of(benchmark, members, [], MetricSettings())[metric])
+        episodes, told = {}, 0
+        for value in values:
+            seen = Observation("b", None, metric, "all", value, None, None, np.mean(values))
+            for change in advance(list(episodes.values()), [seen], NOW, 0.02, 0.05):
+                episodes[change.episode.id] = change.episode
+                told += change.kind is not None
+        counts.append(told)
+    print(
+        f"{metric} at {np.mean(values):.2f}, {runs} runs a year, {share_rerun:.0%} re-run: {np.mean(counts):.1f} messages"
+    )
+
+
+for metric in ("ds", "cad"):
+    for runs, share in ((12, 1), (52, 1 / 12), (52, 1)):
+        messages_a_year(metric, runs, share)
+first_causes()
