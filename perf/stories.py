@@ -94,7 +94,7 @@ def messages_a_year(metric, runs, share_rerun, n_items=400):
                 told += change.kind is not None
         counts.append(told)
     print(
-        f"{metric} at {np.mean(values):.2f}, {runs} runs a year, {share_rerun:.0%} re-run: {np.mean(counts):.1f} messages"
+        f"{metric} at {np.mean(values):.2f}, {runs} runs, {share_rerun:.0%} re-run: {np.mean(counts):.1f} messages"
     )
 
 

@@ -17,6 +17,7 @@ _HEADLINES = {
     "stale": ("pipeline", "gone stale"),
     "degraded": ("benchmark", "degraded"),
     "worse": ("benchmark", "worse"),
+    "broken_run": ("breach", "hidden by a broken run"),
     "rejected_drop": ("drop", "rejected"),
     "unsilenced": ("alert", "still open after a silence"),
     "baseline": ("benchmark", "already below a threshold"),

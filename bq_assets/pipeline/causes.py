@@ -44,11 +44,12 @@ def movement(rows: Sequence[Row]) -> str:
     return f"{metric} {'fell' if after < before else 'rose'} from {beside(before, after)} to {beside(after, before)}"
 
 
-def cause_sentence(rows: Sequence[Row]) -> str | None:
+def cause_sentence(rows: Sequence[Row], *, with_movement: bool) -> str | None:
     if not rows:
         return None
     when = f" on {rows[0]['as_of']}" if rows[0]["basis"] != "observed" else ""
-    return f"{movement(rows)}{when}: {'; and '.join(row['explanation'] for row in leading(rows))}."
+    lead = f"{movement(rows)}{when}" if with_movement else "What changed"
+    return f"{lead}: {'; and '.join(row['explanation'] for row in leading(rows))}."
 
 
 def next_step(benchmark: str, metric: str, rows: Sequence[Row]) -> str:

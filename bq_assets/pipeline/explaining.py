@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bq_assets.analysis.broken import broken_runs
 from bq_assets.analysis.inversions import InversionReport, inversion_report
 from bq_assets.analysis.irt import guessing_floor
 from bq_assets.analysis.trend import forecast
@@ -139,14 +140,11 @@ class Explanation:
 
     def _cohorts(self) -> Iterator[Finding]:
         threshold = self.thresholds["ds"]
-        alike = [
-            f"its {c['n_models']} {c['cohort']} models" for c in self.cohorts if is_below(c["ds"], threshold)
-        ]
-        if alike and "ds" not in self.breached:
-            yield Finding(
-                "cohorts",
-                f"DS holds thanks to older or weaker models: it is below {threshold:g} among {listing(alike)}.",
-            )
+        # The frontier is chosen by score, so its DS is low in any benchmark: it is no finding.
+        for recent in (cohort for cohort in self.cohorts if cohort["cohort"] == "recent"):
+            if is_below(recent["ds"], threshold) and "ds" not in self.breached:
+                text = f"Older models keep DS up: among the recent ones it is {recent['ds']:.2f}."
+                yield Finding("cohorts", text)
 
     @cached_property
     def inversions(self) -> InversionReport | None:
@@ -191,6 +189,10 @@ class Explanation:
 
     def _advice(self) -> Iterator[Finding]:
         steps = [self._step(metric) for metric in self.breached]
+        if broken := broken_runs(self.standing.sheet(self.name)):
+            steps.append(
+                f"Run {listing(broken, 3)} again, or withdraw the drop: the numbers may rest on a broken run."
+            )
         if not steps and self.row["status"] != "healthy":
             steps = ["Supply what the notes ask for: a null is not a pass."]
         if not steps and any(self._cohorts()):

@@ -22,6 +22,7 @@ from bq_assets.warehouse.schema import METRICS, QUALITY_COLUMNS
 from bq_assets.wording import listing, printable
 
 Row = dict[str, Any]
+LOOKS_BROKEN = "Looks broken, and resolves no alert"
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def outline(sheet: Sheet) -> Row:
     from_items = ~np.isnan(benchmark.results).all(axis=1)
     repeats = [run.repeats for run in sheet.runs if run.counted and run.reported is None]
     broken = [f"{model} ({why})" for model, why in broken_runs(sheet).items()]
-    notes = [f"Looks broken, and resolves no alert: {listing(broken, 3)}."] if broken else []
+    notes = [f"{LOOKS_BROKEN}: {listing(broken, 3)}."] if broken else []
     notes += [*sheet.remarks.warnings, *sheet.remarks.notes]
     if repeats and max(repeats) >= 1.5:
         span = " to ".join(

@@ -3,18 +3,23 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from bq_assets.alerts.episodes import Change, advance
 from bq_assets.alerts.message import Extra, notices_for
-from bq_assets.alerts.records import Observation
-from bq_assets.pipeline.observing import observe, subject
+from bq_assets.alerts.records import Episode, Observation
+from bq_assets.metrics.status import is_below
+from bq_assets.pipeline.doubts import doubt
+from bq_assets.pipeline.observing import observe, recall_alerting, subject
+from bq_assets.pipeline.quality import LOOKS_BROKEN
 from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.standing import Standing
 from bq_assets.project import Config
 from bq_assets.settings import AlertSettings
 from bq_assets.warehouse.alerts import add_notices, read_episodes, save_episodes
 from bq_assets.warehouse.database import Database
-from bq_assets.warehouse.drops import read_ledger
+from bq_assets.warehouse.drops import read_ledger, read_revision
 from bq_assets.warehouse.history import last_event
 from bq_assets.wording import count
 
@@ -23,9 +28,20 @@ LABELS = {"degraded": "new", "worse": "worse"}
 
 
 def pending_changes(db: Database, config: Config, now: datetime) -> tuple[list[Change], list[Observation]]:
-    episodes, settings = read_episodes(db), config.settings.alerts
+    episodes, settings = _under_current_names(read_episodes(db), config), config.settings.alerts
     observations = observe(db, config, episodes)
     return advance(episodes, observations, now, settings.resolve_margin, settings.worse_by), observations
+
+
+def _under_current_names(episodes: list[Episode], config: Config) -> list[Episode]:
+    """An open episode follows its benchmark to a new name, unless that name has one open already."""
+    taken = {subject(episode) for episode in episodes if episode.state == "open"}
+    for index, episode in enumerate(episodes):
+        moved = replace(episode, benchmark=config.benchmark(episode.benchmark).name)
+        if episode.state == "open" and subject(moved) not in taken:
+            taken.add(subject(moved))
+            episodes[index] = moved
+    return episodes
 
 
 def ui_url(settings: AlertSettings) -> str:
@@ -35,6 +51,10 @@ def ui_url(settings: AlertSettings) -> str:
 
 def raise_alerts(session: Session) -> StepResult:
     db = session.db
+    stored = read_episodes(db)
+    save_episodes(
+        db, [each for each in _under_current_names([*stored], session.config) if each not in stored]
+    )
     changes, observations = pending_changes(db, session.config, session.now)
     save_episodes(db, [change.episode for change in changes])
     statuses = Counter(db.column("SELECT status FROM quality"))
@@ -46,7 +66,12 @@ def raise_alerts(session: Session) -> StepResult:
         db.remember("has_baseline", True)
     link = f"{ui_url(session.config.settings.alerts)}/runs/{session.run_id}"
     notices = notices_for(
-        changes, session.run_id, session.now, link=link, baseline=baseline, extra=_extras(session)
+        changes,
+        session.run_id,
+        session.now,
+        link=link,
+        baseline=baseline,
+        extra=[*_extras(session), *_masked(session, observations)],
     )
     add_notices(db, notices)
     _remember(session, changes, observations, is_baseline=baseline is not None)
@@ -71,16 +96,35 @@ def _extras(session: Session) -> list[Extra]:
     return extras
 
 
+def _masked(session: Session, observations: Sequence[Observation]) -> list[Extra]:
+    """A breach that only a broken run hides opens no episode, so it is told apart, once."""
+    standing = Standing(session.db)
+    ongoing = {subject(episode) for episode in read_episodes(session.db) if episode.state == "open"}
+    masked = {
+        f"{seen.benchmark}: {seen.metric.upper()} holds only because {why}. Run it again, or withdraw it.": seen
+        for seen in observations
+        if seen.value is not None and subject(seen) not in ongoing
+        if (standing.quality[seen.benchmark]["notes"] or "").count(LOOKS_BROKEN)
+        if (why := doubt(standing, seen, seen.threshold))
+    }
+    told = session.db.recall("told_masked", [])
+    session.db.remember("told_masked", list(masked))
+    return [
+        Extra("broken_run", text, seen.benchmark, seen.domain)
+        for text, seen in masked.items()
+        if text not in told
+    ]
+
+
 def _remember(
     session: Session, changes: Sequence[Change], observations: Sequence[Observation], is_baseline: bool
 ) -> None:
     db, event = session.db, last_event(session.db)
-    told = db.recall("alerting", {"told": {}})["told"] | {
-        subject(c.episode): event for c in changes if c.kind
-    }
+    memory, revision = recall_alerting(db, session.config), read_revision(db)
+    memory["told"] |= {subject(change.episode): event for change in changes if change.kind}
+    memory["breached_in"] |= {subject(o): revision for o in observations if is_below(o.value, o.threshold)}
     db.remember(
-        "alerting",
-        {"thresholds": {subject(o): o.threshold for o in observations}, "event": event, "told": told},
+        "alerting", memory | {"event": event, "thresholds": {subject(o): o.threshold for o in observations}}
     )
     db.remember("cohort_shifts", [])
     db.remember("last_run", session.now.isoformat())

@@ -60,7 +60,7 @@ def without_link(name: str) -> str:
     """The text of a name that is wrapped in a Markdown or HTML link, or in bold."""
     for pattern in (
         r"<a\s[^>]*>(.+?)</a>.*",
-        r"\[(.+?)\]\(\S*\).*",
+        r"\[(.+?)\]\((?:https?:|www\.|\.{0,2}/|#)\S*\).*",
         r"\*\*(.+)\*\*",
         r"<b>(.+)</b>",
         "`(.+)`",

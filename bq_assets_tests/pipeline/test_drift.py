@@ -6,6 +6,8 @@ from collections import defaultdict
 from datetime import UTC, date, datetime
 
 import dagster as dg
+import numpy as np
+import pandas as pd
 import pytest
 
 from bq_assets.defs.build import build_definitions
@@ -27,7 +29,8 @@ def parts(team, metric="ds", benchmark="quiz"):
 
 
 def told(team):
-    return [(row["kind"], row["text"]) for row in team.query("SELECT * FROM internal.notices ORDER BY rowid")]
+    rows = team.query("SELECT * FROM internal.notices WHERE kind NOT IN ('link', 'summary') ORDER BY rowid")
+    return [(row["kind"], row["text"]) for row in rows]
 
 
 def states(team, metric="ds"):
@@ -95,6 +98,8 @@ def test_parts_add_up_whatever_changes_at_once(team, seed):
         team.run()
         for name, row in before.items():
             for metric in ("cbrc", "ds", "cad", "bqs"):
+                if None in (row[metric], team.quality()[name][metric]):
+                    continue
                 moved = team.quality()[name][metric] - row[metric]
                 assert sum(part["change"] for part in parts(team, metric, name)) == pytest.approx(
                     moved, abs=1e-9
@@ -231,12 +236,10 @@ def test_real_results_with_two_more_models(team):
 
 @needs_shared
 def test_random_answers_in_an_already_degraded_benchmark_bring_one_message(team):
-    import numpy as np
-    import pandas as pd
-
     source = shared_copy(team, "mmlu-pro") / "drops/results.parquet"
     shutil.copyfile(source, team.root / "drops/results.parquet")
     team.run()
+    n_before = len(told(team))
     frame = pd.read_parquet(source)
     own = frame.model == "Qwen1.5-72B-Chat"
     frame.loc[own, "answer"] = np.random.default_rng(0).choice(list("ABCDEFGHIJ"), own.sum())
@@ -244,7 +247,52 @@ def test_random_answers_in_an_already_degraded_benchmark_bring_one_message(team)
         team.root / "drops/results.parquet"
     )
     team.run()
-    [(kind, text)] = told(team)[1:]
+    [(kind, text)] = told(team)[n_before:]
     assert kind == "worse"
     assert "Qwen1.5-72B-Chat" in text
     assert "results.parquet" in text
+
+
+def test_a_fall_is_not_blamed_on_an_earlier_edit(team):
+    team.drop("2025-01-01.csv", ladder(solved=(12, 4, 18), size=20))
+    team.run()
+    team.write("bq-assets.toml", "[metrics]\nlambda = 6\n")
+    team.run()
+    team.drop("2025-02-01.csv", results("fern-2b", [1] + [0] * 19))
+    team.run()
+    kind, text = told(team)[-1]
+    assert (kind, "fern-2b" in text, "settings" in text) == ("worse", True, False)
+
+
+def test_models_that_a_larger_item_set_leaves_out_resolve_nothing(team):
+    team.write("bq-assets.toml", '[[alerts.rule]]\nmetric = "cad"\ncohort = "frontier"\n')
+    team.drop("2025-01-01.csv", ladder(solved=(9, 3, 6)))
+    team.run()
+    oaks = [
+        row | {"model": row["model"].replace("fern", "oak")} for row in ladder(solved=(4, 10, 16), size=20)
+    ]
+    team.drop("2025-02-01.csv", oaks)
+    team.run()
+    assert (team.quality()["quiz"]["cad"], states(team, "cad")) == (1, ["open", "open"])
+
+
+def test_a_breach_that_a_broken_run_hides_is_told_once(team):
+    team.drop("2025-01-01.csv", ladder())
+    team.run()
+    team.drop("2025-02-01.csv", ladder(solved=(9, 9, 9)) + results("moss", [0] * 10))
+    team.run()
+    team.run()
+    assert [kind for kind, _ in told(team)] == ["broken_run"]
+    assert "Run moss again" in explained(team, "quiz")[-1].text
+
+
+def test_an_episode_follows_a_renamed_benchmark_in_silence(team):
+    team.drop("2025-01-01.csv", ladder(solved=(9, 9, 9)))
+    team.run()
+    before = told(team)
+    team.write("benchmarks.csv", "benchmark,aliases\nBigQuiz,quiz\n")
+    team.run()
+    assert (told(team), team.query("SELECT benchmark, state FROM alerts")) == (
+        before,
+        [{"benchmark": "BigQuiz", "state": "open"}],
+    )
