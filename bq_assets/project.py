@@ -11,6 +11,7 @@ from bq_assets.errors import InputError
 from bq_assets.intake.catalog import BenchmarkEntry, Catalog, read_catalog
 from bq_assets.intake.folders import find_drops
 from bq_assets.intake.scanning import Found
+from bq_assets.intake.subsets import Subset, read_exclusions, read_subsets
 from bq_assets.settings import BenchmarkSettings, Settings, read_settings
 
 SETTINGS_FILE = "bq-assets.toml"
@@ -25,6 +26,8 @@ class Config(BaseModel):
 
     settings: Settings = Settings()
     catalog: Catalog = Catalog()
+    exclusions: dict[str, tuple[str, ...]] = {}
+    selections: tuple[Subset, ...] = ()
 
     def benchmark(self, name: str) -> BenchmarkEntry:
         """A benchmark's entry. One subject of a split benchmark inherits it, unless it has its own."""
@@ -40,6 +43,14 @@ class Config(BaseModel):
 
     def pins(self, entry: BenchmarkEntry) -> BenchmarkSettings:
         return self.settings.for_benchmark(entry.name, *entry.aliases)
+
+    def excluded(self, entry: BenchmarkEntry) -> list[str]:
+        return sorted(
+            {item for name in (entry.name, *entry.aliases) for item in self.exclusions.get(name, ())}
+        )
+
+    def subsets(self, entry: BenchmarkEntry) -> list[tuple[str, ...]]:
+        return [each.items for each in self.selections if self.benchmark(each.benchmark).name == entry.name]
 
     def as_json(self) -> str:
         # Alert URLs hold secrets, and neither they nor the schedule decide a number.
@@ -67,6 +78,8 @@ def read_config(root: Path | None, models: Path | None = None, benchmarks: Path 
     return Config(
         settings=read_settings(root / SETTINGS_FILE) if root else Settings(),
         catalog=read_catalog(models or own(MODELS_FILE), benchmarks or own(BENCHMARKS_FILE)),
+        exclusions=read_exclusions(root) if root else {},
+        selections=read_subsets(root) if root else (),
     )
 
 
