@@ -23,6 +23,7 @@ _HEADLINES = {
     "baseline": ("benchmark", "already below a threshold"),
     "redefined": ("benchmark", "below a threshold after a change of settings"),
     "item_set": ("item set", "changed"),
+    "selection": ("selection", "no longer tracking"),
     "recovered": ("alert", "resolved"),
     "closed": ("alert", "closed"),
     "test": ("test message", "sent"),

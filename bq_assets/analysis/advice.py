@@ -16,7 +16,7 @@ BY_CAUSE = {
 }
 BY_METRIC = {
     "ds": "Retire it, or move to a set on which today's models differ.",
-    "cad": "Look for wrong keys and noisy items with `bq-assets explain {benchmark}`.",
+    "cad": "Look for wrong keys and noisy items with `bq-assets items {benchmark}`.",
     "cbrc": "Check what it measures, and its domain in benchmarks.csv; do not rank models by it alone.",
 }
 

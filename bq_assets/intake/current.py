@@ -69,6 +69,10 @@ def resolve(
     notes = _coverage_notes(model_runs, has[chosen], item_set, barred[chosen], runs.limited[chosen])
     if pins.split_by_subject and "/" not in evidence.entry.name:
         pin_warnings.append("These results name no subject, so they cannot be split. Log their samples.")
+    if n_excluded := sum(evidence.excluded.values()):
+        notes.append(f"exclusions.csv leaves out {count(n_excluded, 'item')}.")
+    if unknown := [item for item, is_known in evidence.excluded.items() if not is_known]:
+        pin_warnings.append(f"exclusions.csv names items that it does not have: {listing(unknown)}.")
     if is_early.any():
         notes.append(
             f"Each training run counts at its last step, which leaves out {count(int(is_early.sum()), 'checkpoint')}."

@@ -1,6 +1,6 @@
 """All the facts of one benchmark, named, scaled and coded as arrays."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from bq_assets.intake.item_ids import item_ids
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.roster import Roster
 from bq_assets.intake.scales import rescale
-from bq_assets.intake.standing import Columns
+from bq_assets.intake.standing import Columns, group_ids
 from bq_assets.metrics.records import Bools, Ints
 
 
@@ -29,10 +29,17 @@ class Evidence:
     texts: dict[str, tuple[Codes, list[str]]]
     scale_warnings: dict[int, str]
     checkpoints: Mapping[str, tuple[str, float]]
+    # For each id in exclusions.csv, whether the benchmark has it.
+    excluded: dict[str, bool]
 
 
 def gather(
-    table: pa.Table, entry: BenchmarkEntry, drops: Mapping[int, DropVersion], roster: Roster
+    table: pa.Table,
+    entry: BenchmarkEntry,
+    drops: Mapping[int, DropVersion],
+    roster: Roster,
+    excluded: Collection[str] = (),
+    subsets: Sequence[Collection[str]] = (),
 ) -> Evidence:
     written, names = coded(table, "model")
     model, models = renamed(written, [roster.canonical.get(name) for name in names])
@@ -47,14 +54,19 @@ def gather(
     scaled = rescale(table["score"].to_numpy(), item >= 0, flags(table, "percent"), drop_id, drops, entry)
     repeat, repeats = coded(table, "repeat")
     limited = flags(table, "limited")
+    run = (model.astype(np.int64) + 1) * (len(setups) + 1) + setup + 1
     if "subject" in texts:
-        limited = _limited_runs(
-            limited, (model.astype(np.int64) + 1) * (len(setups) + 1) + setup + 1, texts["subject"][0]
-        )
+        limited = _limited_runs(limited, run, texts["subject"][0])
         # A leaderboard's scores for subjects are averaged, like repeats, and never replace one another.
         repeat = np.where(item < 0, repeat + (len(repeats) + 1) * (texts["subject"][0] + 1), repeat).astype(
             np.int32
         )
+    for subset in subsets:
+        for group in (run, run * (drop_id.max() + 1) + drop_id):
+            limited = limited | _ran_only(_among(items, subset), item, group)
+    kept = model >= 0
+    if excluded:
+        kept &= ~_among(items, excluded)[item]
     facts = Columns(
         row=np.arange(table.num_rows),
         model=model,
@@ -71,13 +83,14 @@ def gather(
     return Evidence(
         entry,
         drops,
-        facts.where(model >= 0),
+        facts.where(kept),
         models,
         items,
         setups,
         texts,
         scaled.warnings,
         roster.checkpoints,
+        dict.fromkeys(excluded, False) | dict.fromkeys({*excluded} & {*items}, True),
     )
 
 
@@ -88,3 +101,20 @@ def _limited_runs(limited: Bools, run: Ints, subject: Codes) -> Bools:
     part = run * (subject.max() + 2) + subject + 1
     completes = (subject >= 0) & np.isin(run, run[~limited & (subject >= 0)]) & ~np.isin(part, part[~limited])
     return np.asarray(limited & ~completes)
+
+
+def _among(items: list[str], chosen: Collection[str]) -> Bools:
+    """For each item's code, and last for no item."""
+    chosen = set(chosen)
+    return np.array([*(item in chosen for item in items), False])
+
+
+def _ran_only(in_subset: Bools, item: Codes, group: Ints) -> Bools:
+    """The rows of each group that ran a stored selection, and nothing else."""
+    groups, group = group_ids(group)
+    inside = in_subset[item]
+    cells = group_ids(group[inside] * len(in_subset) + item[inside])[0]
+    covered = np.bincount(cells // len(in_subset), minlength=len(groups))
+    strays = np.bincount(group[~inside], minlength=len(groups))
+    is_proper = not in_subset[:-1].all()
+    return np.asarray((is_proper & (strays == 0) & (2 * covered > in_subset.sum()))[group])

@@ -73,22 +73,31 @@ class Corpus:
 
     def evidence(self, name: str) -> Evidence:
         ids = sorted(self._drop_ids[name])
+        entry = self.config.benchmark(name)
         facts = self._facts_of(sorted(self._written_names[name]), ids)
         return gather(
             of_subject(facts, self._subjects[name]) if name in self._subjects else facts,
-            self.config.benchmark(name),
+            entry,
             {id_: self.drops[id_] for id_ in ids},
             self.roster,
+            self.config.excluded(entry),
+            self.config.subsets(entry),
         )
 
     def sheet(self, name: str, cutoff: datetime | None = None) -> Sheet | None:
         return resolve(self.evidence(name), self.config.settings, cutoff)
 
     def unused_settings(self) -> list[str]:
+        known = {*self.benchmarks, *self._whole_names}
+        places = {
+            "The settings have a section for": self.config.settings.benchmark,
+            "exclusions.csv names": self.config.exclusions,
+        }
         return [
-            f"The settings have a section for {name!r}, which has no results. {did_you_mean(name, self.benchmarks)}"
-            for name in self.config.settings.benchmark
-            if self.config.benchmark(name).name not in {*self.benchmarks, *self._whole_names}
+            f"{place} {name!r}, which has no results. {did_you_mean(name, self.benchmarks)}"
+            for place, names in places.items()
+            for name in names
+            if self.config.benchmark(name).name not in known
         ]
 
     def key(self, name: str) -> str:
@@ -107,6 +116,8 @@ class Corpus:
             {model: (own, self.roster.checkpoints.get(own or "")) for model, own in canonical.items()},
             entry,
             self.config.pins(entry),
+            self.config.excluded(entry),
+            self.config.subsets(entry),
             self.config.settings.metrics,
         )
 

@@ -79,10 +79,12 @@ def refresh_results(session: Session) -> StepResult:
 
 def _note_item_set_change(session: Session, sheet: Sheet, before: set[str]) -> None:
     after = set(sheet.benchmark.items)
+    # The user's own exclusions are no news.
+    before -= set(session.config.excluded(session.config.benchmark(sheet.name)))
     if before and after != before:
         text = (
             f"the item set went from {count(len(before), 'item')} to {len(after):,} "
             f"({len(after - before):,} added, {len(before - after):,} removed), so its numbers may jump."
         )
         session.warnings.append(f"{sheet.name}: {text}")
-        session.db.remember("untold", [*session.db.recall("untold", []), [sheet.name, text]])
+        session.db.remember("untold", [*session.db.recall("untold", []), [sheet.name, text, "item_set"]])

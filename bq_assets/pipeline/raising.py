@@ -84,8 +84,8 @@ def raise_alerts(session: Session) -> StepResult:
 def _extras(session: Session) -> list[Extra]:
     db = session.db
     extras = [
-        Extra("item_set", f"{name}: {text}", name, session.config.benchmark(name).domain)
-        for name, text in db.recall("untold", [])
+        Extra(kind, f"{name}: {text}", name, session.config.benchmark(name).domain)
+        for name, text, kind in db.recall("untold", [])
     ]
     told, rejected = db.recall("told_rejections", []), read_ledger(db).rejected()
     extras += [

@@ -7,7 +7,7 @@ from typing import Self
 
 from bq_assets.analysis.blends import Cause
 from bq_assets.analysis.cohorts import cohort_models
-from bq_assets.analysis.drift import NEGLIGIBLE, Moment, Part, data_parts
+from bq_assets.analysis.drift import MOST_ITEMS, NEGLIGIBLE, Moment, Part, data_parts
 from bq_assets.analysis.values import NO_VALUES, Values, plain_sample, values_of
 from bq_assets.intake.current import resolve
 from bq_assets.keys import content_key
@@ -111,8 +111,10 @@ class Drift:
         but_models = new.model_copy(
             update={"catalog": new.catalog.model_copy(update={"models": old.catalog.models})}
         )
+        but_items = but_models.model_copy(update={"exclusions": old.exclusions})
         self._edits = [
-            (Cause.SETTINGS, replace(before, corpus=before.corpus.under(but_models))),
+            (Cause.SETTINGS, replace(before, corpus=before.corpus.under(but_items))),
+            (Cause.EXCLUSIONS, replace(before, corpus=before.corpus.under(but_models))),
             (Cause.FAMILIES, replace(before, corpus=before.corpus.under(new, after.corpus))),
         ]
         self.edited = self._edits[-1][1]
@@ -143,11 +145,12 @@ class Drift:
                 continue
             edited = view.values(name)
             words, models = _edit_words(cause, last, view, name)
+            items = _newly_excluded_or_restored(last, view, name)
             for metric, old in values.items():
                 new = edited[metric]
                 change = None if old is None or new is None else new - old
                 if old != new and (change is None or abs(change) > NEGLIGIBLE):
-                    yield Part(metric, cause, change, words, models)
+                    yield Part(metric, cause, change, words, models, tuple(items[:MOST_ITEMS]))
             values, last = edited, view
 
 
@@ -184,6 +187,9 @@ def _edit_words(cause: Cause, old: Viewpoint, new: Viewpoint, name: str) -> tupl
             f"{key} from {was.get(key)} to {value}" for key, value in now.items() if was.get(key) != value
         ]
         return f"settings were edited: {listing(edits, 3) or 'those of its peers'}", ()
+    if cause is Cause.EXCLUSIONS:
+        items = _newly_excluded_or_restored(old, new, name)
+        return f"exclusions.csv was edited: {listing(items, 3) or 'items of its peers'}", ()
     standing = [
         {run.model: view.corpus.roster.members.get(run.model, "") for run in sheet.runs}
         if (sheet := view.sheet(name))
@@ -194,6 +200,13 @@ def _edit_words(cause: Cause, old: Viewpoint, new: Viewpoint, name: str) -> tupl
         m for m in standing[0].keys() | standing[1].keys() if standing[0].get(m) != standing[1].get(m)
     )
     return f"names, families or sizes were edited: {listing(models) or 'those on its peers'}", tuple(models)
+
+
+def _newly_excluded_or_restored(old: Viewpoint, new: Viewpoint, name: str) -> list[str]:
+    was, now = (
+        {*config.excluded(config.benchmark(name))} for config in (old.corpus.config, new.corpus.config)
+    )
+    return sorted(was ^ now)
 
 
 def _flat(config: Config, name: str) -> dict[str, object]:
