@@ -72,6 +72,13 @@ class HistorySettings(Section):
     )
 
 
+class SelectionSettings(Section):
+    ratio: float = Field(0.35, gt=0, le=1, description="The share of its items that a selection keeps.")
+    stability_ratio: float = Field(0.35, gt=0, le=1, description="Stability draws this share of the items...")
+    stability_samples: int = Field(100, ge=2, description="...this many times.")
+    stability_target: float = Field(0.9, gt=0, lt=1, description="The stability that `items_needed` reaches.")
+
+
 class Rule(Section):
     """Alert when a metric of a cohort is below a threshold."""
 
@@ -182,6 +189,7 @@ class Settings(Section):
     schedule: Schedule = Schedule()
     cohorts: CohortSettings = CohortSettings()
     history: HistorySettings = HistorySettings()
+    selection: SelectionSettings = SelectionSettings()
     alerts: AlertSettings = AlertSettings()
     columns: Columns = Columns()
     folder: tuple[Folder, ...] = ()
