@@ -1,0 +1,69 @@
+"""The Stability Score of "Benchmark²: Systematic Evaluation of LLM Benchmarks"."""
+
+import math
+
+import numpy as np
+
+from bq_assets.metrics.draws import ItemDraws, item_draws
+from bq_assets.metrics.kendall import tau_matrix
+from bq_assets.metrics.records import Benchmark, Floats
+from bq_assets.metrics.status import ROUNDING_ERROR
+
+_SAMPLES = 100
+# The search for a size gives up at this multiple of the benchmark's.
+_FURTHEST = 1024
+# Sizes closer than this differ by less than the draws' own noise.
+_PRECISION = 1.02
+
+
+def stability(results: Floats, n_drawn: int, samples: int = _SAMPLES) -> float | None:
+    """The mean τ-b between the rankings from `samples` draws of `n_drawn` items, with replacement.
+
+    None where no two draws rank the models, as when all models are tied.
+    """
+    return _Rankings(results).stability(n_drawn, samples)
+
+
+def items_for_stability(results: Floats, target: float) -> int | None:
+    """About how many items like these reach the target. It may be more than the benchmark has."""
+    rankings = _Rankings(results)
+
+    def reaches(n_drawn: int) -> bool:
+        value = rankings.stability(n_drawn, _SAMPLES)
+        return value is not None and value >= target - ROUNDING_ERROR
+
+    short, enough = 0, max(1, results.shape[1])
+    while not reaches(enough):
+        if enough >= _FURTHEST * results.shape[1]:
+            return None
+        short, enough = enough, enough * 4
+    while enough > max(short + 1, short * _PRECISION):
+        middle = max(short + 1, math.isqrt(short * enough))
+        short, enough = (short, middle) if reaches(middle) else (middle, enough)
+    return enough
+
+
+def nameless_draws(results: Floats) -> ItemDraws:
+    """A seed and an order of items that depend on the results alone."""
+    return item_draws(Benchmark("", ("",) * len(results), np.zeros(len(results)), (), results))
+
+
+class _Rankings:
+    def __init__(self, results: Floats) -> None:
+        results = results[~np.isnan(results).all(axis=1)]
+        draws = nameless_draws(results)
+        by_item = results.T[draws.item_order]
+        self._seed = draws.seed
+        self._seen = (~np.isnan(by_item)).astype(float)
+        self._values = np.nan_to_num(by_item)
+
+    def stability(self, n_drawn: int, samples: int) -> float | None:
+        n_items, n_models = self._values.shape
+        if n_models < 2 or n_drawn < 1 or samples < 2:
+            return None
+        generator = np.random.default_rng(self._seed)
+        counts = generator.multinomial(n_drawn, np.full(n_items, 1 / n_items), samples).astype(float)
+        with np.errstate(invalid="ignore"):
+            scores = (counts @ self._values) / (counts @ self._seen)
+        taus = tau_matrix(scores, ROUNDING_ERROR)[np.triu_indices(samples, 1)]
+        return None if np.isnan(taus).all() else float(np.nanmean(taus))
