@@ -1,0 +1,99 @@
+"""Evidence of a wrong key from right and wrong alone.
+
+A sound item is solved more often as ability rises. A wrongly keyed one credits only the models that miss the
+true answer and fall for the keyed distractor. Both kinds are mixtures over one grid of logistic curves.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bq_assets.metrics.records import Floats
+
+Singles = NDArray[np.float32]
+
+# Slopes are per standard deviation of ability; the flat one stands for items that measure something else.
+_SLOPE, _LEVEL = (
+    a.ravel() for a in np.meshgrid([0.1, 0.6, 1.3, 2.8], 1.6 * np.sinh(np.linspace(-2.4, 2.4, 15)))
+)
+# How often a model that misses the true answer picks the keyed distractor.
+_PULLS = (0.02, 0.15, 0.4, 0.75)
+_UNKNOWN_CHANCE = 0.2
+_PRIOR_ITEMS = 10
+_ROUNDS = 40
+# Where hard items and wrong keys explain the data equally well, this cost for each wrong key picks hard items.
+DOUBT = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    abilities: Floats
+    # Below 1 for a model whose luck others share.
+    weights: Floats
+    # Models × nodes: the chance of a right answer on a sound item, and each node's share of such items.
+    sound: Floats
+    prior: Floats
+    # For each item, its likelihood with a wrong key over that with a sound one.
+    ratios: Floats
+    wrong_share: float
+
+    def log_sound(self, right: Singles, seen: Singles) -> Floats:
+        """For each column, the log likelihood that these are the models that solved a sound item."""
+        logs = _log_likelihoods(right, seen, self.sound, self.weights)
+        return np.asarray(logs.max(axis=1) + np.log(_relative(logs) @ self.prior.astype(np.float32)), float)
+
+
+def fit_curves(results: Floats, chance: float) -> Curves:
+    """`results` is models × items, NaN where missing; every model has some."""
+    seen, right = (~np.isnan(results)).astype(np.float32), np.nan_to_num(results).astype(np.float32)
+    scores = (right.sum(axis=1, dtype=float) + 0.5) / (seen.sum(axis=1, dtype=float) + 1)
+    abilities = np.log(scores / (1 - scores))
+    abilities = (abilities - abilities.mean()) / max(abilities.std(), 1e-6)
+    weights = _independence(right, seen, abilities)
+
+    knows = 1 / (1 + np.exp(-(abilities[:, None] * _SLOPE + _LEVEL)))
+    floor = chance or _UNKNOWN_CHANCE
+    sound = np.hstack([knows, floor + (1 - floor) * knows]).clip(0.003, 0.997)
+    wrong = np.hstack([pull * (1 - knows) for pull in _PULLS]).clip(0.003, 0.997)
+    likelihoods = _relative(_log_likelihoods(right, seen, np.hstack([sound, wrong]), weights))
+    if_sound = np.ascontiguousarray(likelihoods[:, : sound.shape[1]])
+    # A key goes wrong whatever its item is like, so one prior serves both kinds.
+    if_wrong = np.tile(likelihoods[:, sound.shape[1] :].reshape(-1, len(_PULLS), len(_SLOPE)).mean(axis=1), 2)
+
+    prior, share = np.full(sound.shape[1], 1 / sound.shape[1], np.float32), 0.02
+    for _ in range(_ROUNDS):
+        as_sound, as_wrong = if_sound @ prior, if_wrong @ prior
+        inverse = 1 / ((1 - share) * as_sound + share * as_wrong)
+        counts = prior * ((1 - share) * (inverse @ if_sound) + share * (inverse @ if_wrong))
+        counts += _PRIOR_ITEMS / len(prior)
+        prior = counts / counts.sum()
+        share = max(float(share * (as_wrong * inverse).mean()) / (1 + DOUBT), 1e-6)
+    ratios = (if_wrong @ prior).astype(float) / (if_sound @ prior)
+    return Curves(abilities, weights, sound, prior.astype(float), ratios, share)
+
+
+def _independence(right: Singles, seen: Singles, abilities: Floats) -> Floats:
+    """One over the number of models that share each model's luck, so that a family is not many witnesses."""
+    left = seen * (right - right.sum(axis=0) / np.maximum(seen.sum(axis=0), 1))
+    left -= seen * (left.sum(axis=1) / seen.sum(axis=1))[:, None]
+    trend = (abilities / max(np.linalg.norm(abilities), 1e-6)).astype(np.float32)
+    left -= np.outer(trend, trend @ left)
+    left /= np.maximum(np.linalg.norm(left, axis=1, keepdims=True), 1e-6)
+    # Taking out the item's mean makes even strangers correlate by -1 / (n - 1).
+    shared = left @ left.T + 1 / max(len(left) - 1, 1)
+    np.fill_diagonal(shared, 0)
+    beyond_noise = shared > 3 / np.sqrt(right.shape[1])
+    return np.asarray(1 / (1 + (beyond_noise * np.minimum(shared, 1) ** 2).sum(axis=1)), float)
+
+
+def _log_likelihoods(right: Singles, seen: Singles, curves: Floats, weights: Floats) -> Singles:
+    hit, miss = ((weights[:, None] * np.log(p)).astype(np.float32) for p in (curves, 1 - curves))
+    logs: Singles = right.T @ (hit - miss) + (miss.sum(axis=0) if seen.all() else seen.T @ miss)
+    return logs
+
+
+def _relative(logs: Singles) -> Singles:
+    # Denormal numbers would slow every later product tenfold.
+    likelihoods: Singles = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -40))
+    return likelihoods

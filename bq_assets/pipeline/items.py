@@ -1,0 +1,79 @@
+"""The step that judges every item, and what commands read of it."""
+
+from bq_assets.analysis.items import judge_items
+from bq_assets.errors import InputError
+from bq_assets.keys import content_key
+from bq_assets.metrics.cad import family_pairs
+from bq_assets.pipeline.corpus import stored_corpus
+from bq_assets.pipeline.finding import Finding
+from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.standing import Standing
+from bq_assets.warehouse import products
+from bq_assets.warehouse.database import Row
+from bq_assets.warehouse.sheets import read_sheet
+from bq_assets.wording import count
+
+
+def refresh_item_quality(session: Session) -> StepResult:
+    db, settings = session.db, session.config.settings.metrics
+    members = stored_corpus(db, session.config).roster.members
+    summaries = products.read_values(db, "results")
+    keys = {
+        name: content_key(key, settings, family_pairs(summaries[name]["models"], members))
+        for name, key in products.read_keys(db, "results").items()
+    }
+    stale, gone = products.outdated(db, "item_quality", keys)
+    judged = [found for name in stale if (found := judge_items(read_sheet(db, name), members, settings))]
+    db.replace("item_quality", "benchmark", [*stale, *gone], [row for rows, _ in judged for row in rows])
+    db.replace("item_summary", "benchmark", [*stale, *gone], [summary for _, summary in judged])
+    products.store(db, "item_quality", keys, dict.fromkeys(stale), gone)
+    table = db.rows("SELECT * EXCLUDE (notes) FROM item_summary ORDER BY benchmark")
+    return StepResult(db.count("item_quality"), {"benchmarks judged again": len(stale)}, table)
+
+
+def read_items(standing: Standing, name: str) -> tuple[list[Row], Row]:
+    """A benchmark's items, the most suspect first, and their summary."""
+    if summary := _summary(standing, name):
+        return standing.db.rows("SELECT * FROM item_quality WHERE benchmark = ? ORDER BY rank", name), summary
+    if name not in products.read_keys(standing.db, "item_quality"):
+        raise InputError(f"The items of {name} have not been judged yet. Run `bq-assets run`.")
+    raise InputError(
+        f"{name} has only leaderboard scores, which say nothing of single items. "
+        "Add a drop with the columns model, benchmark, item and score, then `bq-assets run`."
+    )
+
+
+def item_findings(standing: Standing, name: str) -> list[Finding]:
+    summary = _summary(standing, name)
+    if not summary:
+        return []
+    lines = summary_lines(summary, standing.quality[name])[:2]
+    if summary["n_suspect"]:
+        lines[-1] += " `bq-assets items` lists them."
+    return [Finding("items", line, is_detail=not summary["n_suspect"]) for line in lines]
+
+
+def summary_lines(summary: Row, quality: Row) -> list[str]:
+    suspects = summary["n_suspect"]
+    counts = (
+        f"{summary['n_never_solved']:,} never solved, {summary['n_always_solved']:,} always solved, "
+        f"{count(summary['n_duplicate'], 'duplicate')}."
+    )
+    if suspects is None:
+        return [counts, *summary["notes"].split("\n")]
+    outlook = (
+        f"Wrong keys leave a ceiling of about {summary['ceiling']:.1%} "
+        f"({summary['ceiling_low']:.1%} to {summary['ceiling_high']:.1%})."
+    )
+    moves = [
+        f"{metric.upper()} goes from {quality[metric]:.3f} to {after:.3f}"
+        for metric in ("ds", "cad")
+        if quality[metric] is not None and (after := summary[f"{metric}_without_suspects"]) is not None
+    ]
+    if suspects and moves:
+        outlook += f" Without the suspects, {' and '.join(moves)}."
+    return [f"{count(suspects, 'suspect key')}, {counts}", outlook, *(summary["notes"] or "").splitlines()]
+
+
+def _summary(standing: Standing, name: str) -> Row | None:
+    return next(iter(standing.db.rows("SELECT * FROM item_summary WHERE benchmark = ?", name)), None)
