@@ -1,0 +1,68 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from bq_assets.cli.options import BenchmarkArgument, DataOption, Format, FormatOption
+from bq_assets.errors import InputError
+
+
+class Target(StrEnum):
+    lm_eval = "lm-eval"
+    inspect = "inspect"
+    csv = "csv"
+
+
+def select(
+    benchmark: BenchmarkArgument,
+    ratio: Annotated[
+        float | None, typer.Option(metavar="R", help="Keep this share of the items. Else 0.35.")
+    ] = None,
+    count: Annotated[int | None, typer.Option(metavar="N", help="Keep this many items.")] = None,
+    tau: Annotated[
+        float | None, typer.Option(metavar="T", help="Keep the fewest that reach this held-out tau.")
+    ] = None,
+    method: Annotated[str | None, typer.Option(metavar="M", help="default, paper or random.")] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="Store it, or get it again.")
+    ] = None,
+    export: Annotated[Target | None, typer.Option(help="Store it, and print its items in this form.")] = None,
+    output: FormatOption = Format.table,
+    data: DataOption = None,
+) -> None:
+    """A smaller test set, with proof of how well it ranks."""
+    from bq_assets.cli import select_screen as screen
+    from bq_assets.cli.output import emit, progress, say
+    from bq_assets.pipeline.exports import for_inspect, for_lm_eval, task_names
+    from bq_assets.pipeline.selecting import Request, select_from
+    from bq_assets.pipeline.selection_files import write_selection
+    from bq_assets.pipeline.standing import open_standing
+    from bq_assets.project import Project
+
+    request, project = Request(ratio, count, tau, method, name), Project.open(data)
+    if export and output is not Format.table and output.value != export.value:
+        raise InputError("--export and --format both say what to print. Give one of them.")
+    with open_standing(data) as standing, progress("Selecting"):
+        choice = select_from(standing, project.root, benchmark, request, project.settings.selection.ratio)
+        sheet, items = choice.pool.sheet, set(choice.selection.items)
+        exported = None
+        if export is Target.lm_eval:
+            exported = for_lm_eval(sheet, items, task_names(standing, sheet.name))
+        elif export is Target.inspect:
+            exported = for_inspect(sheet, items)
+        proof = choice.pool.prove(choice.selection)
+    if (name or export) and not choice.is_stored:
+        say(f"Stored as {choice.selection.name!r} in {write_selection(project.root, choice.selection)}.")
+    rows = screen.proof_rows(choice, proof)
+    if export is None and output is Format.table:
+        pinned = standing.config.pins(standing.config.benchmark(sheet.name)).setup
+        screen.draw_selection(choice, proof, pinned, is_kept=bool(name) or choice.is_stored)
+        return
+    say("\n".join(screen.summary(choice, proof)))
+    if exported:
+        print(exported.text)
+        say(f"{exported.advice}\nPut its log in drops/ and `bq-assets run` for an estimated full score.")
+    elif export:
+        emit(screen.item_rows(choice), ("item", "subject", "weight"), Format.csv)
+    else:
+        emit(rows, list(rows[0]), output)

@@ -1,0 +1,81 @@
+"""What `select` prints."""
+
+from dataclasses import asdict, fields
+
+from bq_assets.analysis.proof import Proof, Trial
+from bq_assets.cli.output import NULL, draw_table, write
+from bq_assets.pipeline.selecting import Choice
+from bq_assets.pipeline.tracking import estimate_rows, track
+from bq_assets.warehouse.database import Row
+from bq_assets.wording import count
+
+
+def proof_rows(choice: Choice, proof: Proof) -> list[Row]:
+    """One for each trial; with none, one of nulls that gives the reason."""
+    selection, size = choice.selection, len(choice.selection.items)
+    head = {"benchmark": choice.pool.sheet.name, "name": selection.name, "method": selection.method}
+    sizes = {"n_items": size, "ratio": size / len(choice.pool.items)}
+    own = {name: getattr(proof, name) for name in ("ds", "stability", "beats_random")}
+    tail = {"full_ds": proof.full_ds, "full_stability": proof.full_stability, "notes": proof.sentence}
+    blank = dict.fromkeys(field.name for field in fields(Trial)) | {"method": selection.method}
+    return [
+        head | sizes | trial | (own if trial["method"] == selection.method else dict.fromkeys(own)) | tail
+        for trial in [asdict(trial) for trial in proof.trials] or [blank]
+    ]
+
+
+def item_rows(choice: Choice) -> list[Row]:
+    items, subjects = choice.selection.items, {item.item: item.subject for item in choice.pool.sheet.items}
+    weights = choice.selection.weights or [1 / len(items)] * len(items)
+    return [
+        {"item": item, "subject": subjects.get(item), "weight": weight}
+        for item, weight in zip(items, weights, strict=True)
+    ]
+
+
+def summary(choice: Choice, proof: Proof) -> list[str]:
+    def figure(value: float | None) -> str:
+        return NULL if value is None else f"{value:.3f}"
+
+    pool, selection, chosen = choice.pool, choice.selection, set(choice.selection.items)
+    subjects = {item.subject for item in pool.items if item.subject}
+    covered = {item.subject for item in pool.items if item.subject and item.item in chosen}
+    coverage = f", from {len(covered):,} of {count(len(subjects), 'subject')}" if subjects else ""
+    lines = [
+        f"{pool.sheet.name}: {len(chosen):,} of {count(len(pool.items), 'item')} "
+        f"({len(chosen) / len(pool.items):.0%}){coverage}, by the {selection.method} method.",
+        proof.sentence,
+        f"DS is {figure(proof.ds)} (all items {figure(proof.full_ds)}), and stability "
+        f"{figure(proof.stability)} (all items {figure(proof.full_stability)}).",
+    ]
+    if choice.is_stored:
+        lines.append(f"Those figures are for its method and size today. {track(pool, selection).sentence}")
+    return lines
+
+
+def draw_selection(choice: Choice, proof: Proof, pinned_setup: str | None, is_kept: bool) -> None:
+    headline, *sentences = summary(choice, proof)
+    write(headline, "bold")
+    write()
+    if proof.trials:
+        draw_table(
+            ("held out", "models", "method", "τ", "mean rank shift", "largest shift", "score error"),
+            [
+                (t.holdout, t.n_models, t.method, t.tau, t.mean_rank_shift, t.max_rank_shift, t.score_error)
+                for t in proof.trials
+            ],
+        )
+        write()
+    for sentence in sentences:
+        write(sentence)
+    shown = [choice.selection] if choice.is_stored else choice.stored
+    if rows := [row for each in shown for row in estimate_rows(choice.pool, each, pinned_setup)]:
+        write()
+        write("Estimated full scores of the models that ran a stored selection alone", "bold")
+        columns = ("model", "selection", "score", "low", "high")
+        draw_table(
+            (*columns, "rank"),
+            [(*(r[c] for c in columns), f"{r['rank']} ({r['rank_low']} to {r['rank_high']})") for r in rows],
+        )
+    if not is_kept:
+        write("To use it, add --export lm-eval, inspect or csv, which also stores it.")

@@ -1,0 +1,169 @@
+"""From what the user asks for to a selection with its proof."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from bq_assets.analysis.proof import Proof, prove, smallest_size
+from bq_assets.analysis.selection import METHODS, select_items
+from bq_assets.errors import InputError, did_you_mean
+from bq_assets.intake.roster import Roster
+from bq_assets.metrics.cad import family_pairs
+from bq_assets.metrics.records import Benchmark, Ints
+from bq_assets.metrics.sheet import Sheet
+from bq_assets.pipeline.selection_files import StoredSelection, read_selections
+from bq_assets.pipeline.standing import Standing
+from bq_assets.settings import Settings
+
+
+@dataclass(frozen=True)
+class Request:
+    ratio: float | None = None
+    count: int | None = None
+    tau: float | None = None
+    method: str | None = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.size) > 1:
+            raise InputError("Give only one of --ratio, --count and --tau.")
+        for option, value in (("ratio", self.ratio), ("tau", self.tau)):
+            if value is not None and not 0 < value <= 1:
+                raise InputError(f"--{option} must be above 0 and at most 1, such as 0.9.")
+        if self.count is not None and self.count < 1:
+            raise InputError("--count must be at least 1.")
+        if self.method is not None and self.method not in METHODS:
+            raise InputError(f"There is no --method {self.method!r}. {did_you_mean(self.method, METHODS)}")
+        if self.name is not None and not (self.name.strip() and self.name.isprintable()):
+            raise InputError("--name must be printable text, such as nightly-small.")
+
+    @property
+    def size(self) -> dict[str, float]:
+        given = {"ratio": self.ratio, "count": self.count, "tau": self.tau}
+        return {option: value for option, value in given.items() if value is not None}
+
+
+class Pool:
+    """The items of a benchmark to choose from, and the models that ran them all."""
+
+    def __init__(self, sheet: Sheet, roster: Roster, settings: Settings) -> None:
+        self.sheet, self.roster, self.settings = sheet, roster, settings
+        self.benchmark = sheet.among({run.model for run in sheet.runs if run.reported is None})
+        self.items = [item for item in sheet.items if item.in_item_set]
+
+    @property
+    def problem(self) -> str | None:
+        """Why nothing can be selected."""
+        if not self.benchmark.results.size:
+            return "it needs item-level results; add a drop with a score for each item"
+        return self.benchmark.item_problem
+
+    @cached_property
+    def subjects(self) -> Ints | None:
+        names, codes = np.unique([item.subject or "" for item in self.items], return_inverse=True)
+        return codes.astype(np.int64) if len(names) > 1 else None
+
+    def size_at(self, ratio: float) -> int:
+        return max(1, round(ratio * len(self.items)))
+
+    def choose(self, size: int, method: str, name: str | None = None) -> StoredSelection:
+        benchmark = self.benchmark
+        pairs = family_pairs(benchmark.models, self.roster.members) if method == "paper" else []
+        chosen = select_items(
+            benchmark.results,
+            size,
+            method,
+            subjects=self.subjects,
+            pairs=pairs,
+            settings=self.settings.metrics,
+        )
+        return StoredSelection(
+            name=name or default_name(benchmark.name, method, size),
+            benchmark=benchmark.name,
+            items=tuple(benchmark.items[position] for position in chosen.items),
+            method=method,
+            weights=tuple(chosen.weights.tolist()),
+            chosen_on=benchmark.models,
+        )
+
+    def prove(self, selection: StoredSelection, quickly_on: Benchmark | None = None) -> Proof:
+        return prove(
+            quickly_on or self.benchmark,
+            self.roster.members,
+            self.subjects,
+            min(len(selection.items), len(self.items)),
+            selection.method,
+            self.settings.metrics,
+            quick=quickly_on is not None,
+        )
+
+
+@dataclass(frozen=True)
+class Choice:
+    pool: Pool
+    selection: StoredSelection
+    is_stored: bool
+    # Every stored selection of this benchmark.
+    stored: list[StoredSelection]
+
+
+def default_name(benchmark: str, method: str, size: int) -> str:
+    return f"{benchmark}-{method}-{size}"
+
+
+def select_from(
+    standing: Standing, root: Path, typed: str, request: Request, ratio: float | None = None
+) -> Choice:
+    """The stored selection of that name, or else a new one. `ratio` is the size where none is asked for."""
+    name, config = standing.benchmark_named(typed), standing.config
+    pool = Pool(standing.sheet(name), standing.roster, config.settings)
+    everything = read_selections(root)
+    own = [each for each in everything.values() if config.benchmark(each.benchmark).name == name]
+    stored = everything.get(request.name or "")
+    if stored and not (stored in own and _fits(request, stored)):
+        raise _taken(stored)
+    if pool.problem:
+        raise InputError(f"Nothing can be selected from {name}: {pool.problem}.")
+    if stored:
+        return Choice(pool, stored, True, own)
+    method, ratio = request.method or "default", ratio or config.settings.selection.ratio
+    size = _size(pool, request, method, ratio)
+    if not request.name and (stored := everything.get(default_name(name, method, size))):
+        if stored not in own or stored.method != method:
+            raise _taken(stored)
+        return Choice(pool, stored, True, own)
+    new = pool.choose(size, method, request.name)
+    return Choice(pool, new.model_copy(update={"asked": request.size or {"ratio": ratio}}), False, own)
+
+
+def _fits(request: Request, stored: StoredSelection) -> bool:
+    sizes = ({}, stored.asked, {"count": len(stored.items)})
+    return request.method in (None, stored.method) and request.size in sizes
+
+
+def _taken(stored: StoredSelection) -> InputError:
+    return InputError(
+        f"The selection {stored.name!r} stays fixed: {len(stored.items):,} items of {stored.benchmark}, by the "
+        f"{stored.method} method. Give its --name alone to get it again, or choose another --name."
+    )
+
+
+def _size(pool: Pool, request: Request, method: str, ratio: float) -> int:
+    benchmark = pool.benchmark
+    if request.count is not None:
+        if request.count > len(pool.items):
+            raise InputError(f"--count can be at most {len(pool.items):,}, the size of {benchmark.name}.")
+        return request.count
+    if request.tau is None:
+        return pool.size_at(request.ratio or ratio)
+    size = smallest_size(
+        benchmark, pool.roster.members, pool.subjects, method, request.tau, pool.settings.metrics
+    )
+    if size is None:
+        raise InputError(
+            f"No size of {benchmark.name} is shown to reach --tau {request.tau:g} on held-out models. "
+            "Add models, lower it, or give --ratio or --count."
+        )
+    return size

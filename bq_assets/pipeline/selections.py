@@ -1,0 +1,155 @@
+"""The step that measures stability, suggests a smaller test set, and follows the stored ones."""
+
+import json
+from collections import defaultdict
+
+from bq_assets.analysis.proof import fidelity_curve
+from bq_assets.keys import content_key
+from bq_assets.metrics.draws import item_draws
+from bq_assets.metrics.records import Benchmark
+from bq_assets.metrics.stability import items_for_stability, stability
+from bq_assets.pipeline.corpus import stored_corpus
+from bq_assets.pipeline.finding import Finding
+from bq_assets.pipeline.selecting import Pool
+from bq_assets.pipeline.selection_files import StoredSelection, read_selections
+from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.standing import Standing
+from bq_assets.pipeline.tracking import estimate_rows, stopped, track
+from bq_assets.warehouse import products
+from bq_assets.warehouse.database import Row
+from bq_assets.warehouse.selection_tables import SELECTION_TABLES
+from bq_assets.warehouse.sheets import read_sheet
+from bq_assets.wording import count
+
+STEP = "selective_benchmarks"
+# A run proves every benchmark, so it does so on a sample of the models. `select` uses them all.
+QUICK_MODELS = 40
+
+
+def refresh_selections(session: Session) -> StepResult:
+    db, config = session.db, session.config
+    roster, settings = stored_corpus(db, config).roster, config.settings
+    stored: dict[str, list[StoredSelection]] = defaultdict(list)
+    for each in read_selections(session.project.root).values():
+        stored[config.benchmark(each.benchmark).name].append(each)
+    summaries, result_keys = products.read_values(db, "results"), products.read_keys(db, "results")
+    keys = {
+        name: content_key(
+            result_keys.get(name),
+            settings.selection,
+            [roster.members.get(model) for model in summaries.get(name, {}).get("models", [])],
+            [each.model_dump() for each in stored.get(name, [])],
+        )
+        for name in sorted({*summaries, *stored})
+    }
+    stale, gone = products.outdated(db, STEP, keys)
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for name in stale:
+        if name not in summaries:
+            rows[STEP] += [
+                _row(name, each)
+                | {"is_tracking": False, "notes": stopped(each, "the benchmark has no results")}
+                for each in stored[name]
+            ]
+            continue
+        pool = Pool(read_sheet(db, name), roster, settings)
+        rows["stability"].append(_stability_row(pool))
+        rows[STEP] += _selection_rows(pool, stored[name])
+        for each in stored[name]:
+            rows["estimates"] += estimate_rows(pool, each, config.pins(config.benchmark(name)).setup)
+    for table in SELECTION_TABLES:
+        whole = [dict.fromkeys(table.columns) | row for row in rows[table.name]]
+        db.replace(table.name, "benchmark", [*stale, *gone], whole)
+    products.store(db, STEP, keys, dict.fromkeys(stale), gone)
+    _tell_of_stopped(session)
+    shown = db.rows(f"SELECT benchmark, name, n_items, tau, random_tau, is_tracking FROM {STEP} ORDER BY ALL")
+    return StepResult(len(shown), {"benchmarks selected from again": len(stale)}, shown)
+
+
+def _stability_row(pool: Pool) -> Row:
+    options, results = pool.settings.selection, pool.benchmark.results
+    row: Row = {"benchmark": pool.sheet.name, "target": options.stability_target}
+    if pool.problem:
+        return row | {"notes": f"Stability is null: {pool.problem}."}
+    value = stability(results, pool.size_at(options.stability_ratio), options.stability_samples)
+    if value is None:
+        return row | {"notes": "Stability is null: it needs two models whose results differ."}
+    needed = items_for_stability(results, options.stability_target)
+    notes = (
+        None
+        if needed
+        else f"No number of such items reaches {options.stability_target:g}: models are too close."
+    )
+    return row | {"stability": value, "items_needed": needed, "notes": notes}
+
+
+def _row(benchmark: str, selection: StoredSelection) -> Row:
+    return {
+        "benchmark": benchmark,
+        "name": selection.name,
+        "is_stored": True,
+        "method": selection.method,
+        "n_items": len(selection.items),
+        "items": list(selection.items),
+    }
+
+
+def _selection_rows(pool: Pool, stored: list[StoredSelection]) -> list[Row]:
+    name, whole, sample = pool.sheet.name, pool.benchmark, pool.benchmark
+    rows = []
+    if not pool.problem:
+        if len(whole.models) > QUICK_MODELS:
+            order = item_draws(whole).model_order
+            sample = pool.sheet.among({whole.models[i] for i in order[:: -(-len(order) // QUICK_MODELS)]})
+        suggestion = pool.choose(pool.size_at(pool.settings.selection.ratio), "default")
+        curve = fidelity_curve(sample, pool.roster.members, pool.subjects, pool.settings.metrics)
+        points = [dict(zip(("ratio", "tau", "random_tau"), point, strict=True)) for point in curve]
+        own = {"name": None, "is_stored": False, "curve": json.dumps(points) if points else None}
+        rows.append(_row(name, suggestion) | _proof_columns(pool, suggestion, sample) | own)
+    for each in stored:
+        tracking = track(pool, each)
+        rows.append(
+            _row(name, each)
+            | ({} if pool.problem else _proof_columns(pool, each, sample))
+            | {"tracking_tau": tracking.tau, "tracking_error": tracking.error, "notes": tracking.sentence}
+            | {"n_later_models": tracking.n_later_models, "is_tracking": tracking.is_tracking}
+        )
+    return rows
+
+
+def _proof_columns(pool: Pool, selection: StoredSelection, sample: Benchmark) -> Row:
+    proof = pool.prove(selection, sample)
+    quick = f" That is a quick proof on {count(len(sample.models), 'model')}." if proof.trials else ""
+    row: Row = {"beats_random": proof.beats_random, "notes": proof.sentence + quick}
+    for prefix, method in (("", selection.method), ("random_", "random")):
+        for trial in proof.trials:
+            if (trial.holdout, trial.method) == ("families", method):
+                row |= {f"{prefix}tau": trial.tau, f"{prefix}score_error": trial.score_error}
+    return row
+
+
+def _tell_of_stopped(session: Session) -> None:
+    db = session.db
+    rows = db.rows(f"SELECT benchmark, name, notes FROM {STEP} WHERE NOT is_tracking ORDER BY ALL")
+    session.warnings += [f"{row['benchmark']}: {row['notes']}" for row in rows]
+    told = db.recall("told_selections", [])
+    if news := [[row["benchmark"], row["notes"], "selection"] for row in rows if row["name"] not in told]:
+        db.remember("untold", [*db.recall("untold", []), *news])
+    db.remember("told_selections", [row["name"] for row in rows])
+
+
+def selection_findings(standing: Standing, name: str) -> list[Finding]:
+    findings = []
+    for row in standing.db.rows("SELECT * FROM stability WHERE benchmark = ?", name):
+        sentences = [] if row["stability"] is None else [f"Its stability is {row['stability']:.2f}."]
+        if row["items_needed"]:
+            sentences.append(
+                f"A sample of about {count(row['items_needed'], 'item')} reaches {row['target']:g}."
+            )
+        findings.append(
+            Finding("stability", " ".join(filter(None, [*sentences, row["notes"]])), is_detail=True)
+        )
+    for row in standing.db.rows(f"SELECT * FROM {STEP} WHERE benchmark = ? ORDER BY name NULLS FIRST", name):
+        lead = "" if row["is_stored"] else f"`bq-assets select` would keep {count(row['n_items'], 'item')}. "
+        findings.append(Finding("selection", lead + row["notes"], is_detail=row["is_tracking"] is not False))
+    return findings
