@@ -4,17 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bq_assets.analysis.selection import Selection, filled, item_logits, row_means
+from bq_assets.analysis.item_curves import ABILITY_GRID, ItemCurves, fit_curves, row_means
+from bq_assets.analysis.selection import Selection
 from bq_assets.metrics.records import Floats
 
 _Z = 1.96
-_PATTERNS = 24
-_PATTERN_VARIANCE = 0.5
-_CURVE_KNOTS = np.linspace(0, 1, 6)
-_CURVE_SPREAD = 0.08
-_LEVEL_SPREAD = 0.5
-_NOISE_FLOOR = 0.02
-_ABILITIES = np.linspace(-9, 9, 73)
+_PRIOR_ITEMS = 4
+# In logits. The curves come from few models, an error that more items do not average away.
+_CURVE_ERROR = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +26,7 @@ class Estimates:
 def estimate_scores(reference: Floats, selection: Selection, observed: Floats, method: str) -> Estimates:
     """`reference` is fully run models × all items, `observed` new models × selected items."""
     if method == "default":
-        score, spread = _predicted(filled(reference), selection, observed)
+        score, spread = _predicted(fit_curves(reference), selection, observed)
         return Estimates(score, np.clip(score - _Z * spread, 0, 1), np.clip(score + _Z * spread, 0, 1))
     score = row_means(observed)
     n_items = reference.shape[1]
@@ -45,13 +42,12 @@ def estimate_scores(reference: Floats, selection: Selection, observed: Floats, m
     return Estimates(score, np.clip(score - margin, 0, 1), np.clip(score + margin, 0, 1))
 
 
-def _predicted(reference: Floats, selection: Selection, observed: Floats) -> tuple[Floats, Floats]:
+def _predicted(curves: ItemCurves, selection: Selection, observed: Floats) -> tuple[Floats, Floats]:
     """Scores and their standard errors: seen items count as they are, and the others are predicted."""
-    n_items = reference.shape[1]
-    logits = item_logits(reference)
-    features = _features(reference, logits)
-    grid = _logistic(_ABILITIES[:, None] + logits[selection.items])
+    n_items = len(curves.ease)
     score, spread = np.full((2, len(observed)), np.nan)
+    abilities = _abilities(curves, selection, observed)
+    identity = np.eye(curves.departures.shape[1] + 1)
     for model, row in enumerate(observed):
         has = ~np.isnan(row)
         if not has.any():
@@ -59,37 +55,27 @@ def _predicted(reference: Floats, selection: Selection, observed: Floats) -> tup
         seen, results = selection.items[has], row[has]
         unseen = np.ones(n_items)
         unseen[seen] = 0
-        ability = np.interp((results.sum() + 0.25) / (1 + 0.5 / len(seen)), grid @ has, _ABILITIES)
-        expected = _logistic(ability + logits)
-        noise = expected * (1 - expected) + _NOISE_FLOOR
-        # A model can only depart far from its curve where the curve is far from 0 and 1.
-        reach = np.sqrt(noise / 0.25)
-        design = features[seen] * reach[seen, None]
-        scaled = design.T / noise[seen]
-        covariance = np.linalg.inv(scaled @ design + np.eye(features.shape[1]))
-        surprise = results - expected[seen]
-        effects = covariance @ (scaled @ surprise)
-        rest = (unseen * reach) @ features
-        predicted = np.clip(unseen @ expected + rest @ effects, 0, unseen.sum())
+        expected, noise, rise, scale = curves.at(abilities[model])
+        design = np.column_stack([rise[seen], curves.departures[seen] * scale[seen, None]])
+        rest = np.append(unseen @ rise, (unseen * scale) @ curves.departures)
+        scaled, surprise = design.T / noise[seen], results - expected[seen]
+        effects, doubt = np.linalg.solve(scaled @ design + identity, np.array([scaled @ surprise, rest]).T).T
+        predicted = min(max(unseen @ expected + rest @ effects, 0), n_items - len(seen))
         score[model] = (results.sum() + predicted) / n_items
-        misfit = (surprise @ ((surprise - design @ effects) / noise[seen]) + 4) / (len(seen) + 3)
-        spread[model] = np.sqrt(misfit * (rest @ covariance @ rest + unseen @ noise)) / n_items
+        # Averaged repeats are steadier than single tries, and an odd model is less so.
+        misfit = surprise @ ((surprise - design @ effects) / noise[seen])
+        dispersion = (misfit + _PRIOR_ITEMS) / (len(seen) + _PRIOR_ITEMS - 1)
+        variance = dispersion * (rest @ doubt + unseen @ noise) + (_CURVE_ERROR * unseen @ rise) ** 2
+        spread[model] = np.sqrt(variance) / n_items
     return score, spread
 
 
-def _features(reference: Floats, logits: Floats) -> Floats:
-    """Items × the ways in which a model may depart from its curve, each scaled by its prior spread."""
-    ease = _logistic(logits)
-    bumps = _CURVE_SPREAD * np.exp(-(((ease[:, None] - _CURVE_KNOTS) / _CURVE_KNOTS[1]) ** 2))
-    columns = [np.full(len(ease), _LEVEL_SPREAD), bumps]
-    if len(reference) > 1:
-        centred = reference - reference.mean(axis=0)
-        centred -= centred.mean(axis=1, keepdims=True)
-        directions = np.linalg.eigh(centred @ centred.T)[1][:, -_PATTERNS:]
-        columns.append(centred.T @ directions * np.sqrt(_PATTERN_VARIANCE / len(reference)))
-    return np.column_stack(columns)
-
-
-def _logistic(logits: Floats) -> Floats:
-    chances: Floats = 1 / (1 + np.exp(-logits))
-    return chances
+def _abilities(curves: ItemCurves, selection: Selection, observed: Floats) -> Floats:
+    """Posterior means, under a prior twice as wide as the known models."""
+    logits = ABILITY_GRID[:, None] * curves.slopes[selection.items] + curves.ease[selection.items]
+    width = 2 * (curves.abilities.std() if len(curves.abilities) else 1) + 0.5
+    logs = np.nan_to_num(observed) @ logits.T - ~np.isnan(observed) @ np.log1p(np.exp(logits)).T
+    logs -= (ABILITY_GRID / width) ** 2 / 2
+    weights = np.exp(logs - logs.max(axis=1, keepdims=True))
+    abilities: Floats = weights @ ABILITY_GRID / weights.sum(axis=1)
+    return abilities

@@ -9,8 +9,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from bq_assets.analysis.estimation import estimate_scores
-from bq_assets.analysis.selection import Selection, row_means, select_items
+from bq_assets.analysis.estimation import Estimates, estimate_scores
+from bq_assets.analysis.item_curves import row_means
+from bq_assets.analysis.selection import Selection, select_items
 from bq_assets.metrics.cad import family_pairs
 from bq_assets.metrics.draws import item_draws
 from bq_assets.metrics.ds import discriminability
@@ -23,6 +24,7 @@ Holdout = Literal["families", "strongest"]
 _MIN_MODELS = 6
 _FOLDS, _DEALS, _RANDOM_DRAWS = 4, 3, 30
 _QUICK_FOLDS, _QUICK_RANDOM_DRAWS, _QUICK_SAMPLES = 2, 8, 25
+_QUICK_MODELS = 60
 _STRONGEST_SHARE, _MIN_HELD_OUT = 0.25, 3
 _SIZE_STEP = 1.25
 _WORDS = {"families": "whole families held out", "strongest": "the strongest models held out"}
@@ -65,8 +67,8 @@ def prove(
     *,
     quick: bool = False,
 ) -> Proof:
-    """`quick` takes fewer folds and draws, so its figures are noisier."""
-    bench = _TestBench(benchmark, members, subjects, settings, quick)
+    """`quick` takes fewer folds, draws and models, so its figures are noisier."""
+    bench = HeldOutModels(benchmark, members, subjects, settings, quick)
     results = bench.results
     subset = results[:, bench.select(np.arange(len(results)), size, method).items]
     trials = tuple(
@@ -103,7 +105,7 @@ def smallest_size(
 
     The next size up must reach it too, so that one lucky size is not taken.
     """
-    bench = _TestBench(benchmark, members, subjects, settings, quick=False)
+    bench = HeldOutModels(benchmark, members, subjects, settings, quick=False)
     if not bench.folds:
         return None
     n_items = bench.results.shape[1]
@@ -132,7 +134,7 @@ def fidelity_curve(
     ratios: Sequence[float] = (0.05, 0.1, 0.2, 0.35, 0.5),
 ) -> list[tuple[float, float, float]]:
     """Each ratio with the default's and random's τ on held-out families; empty with too few of them."""
-    bench = _TestBench(benchmark, members, subjects, settings, quick=True)
+    bench = HeldOutModels(benchmark, members, subjects, settings, quick=True)
     if "families" not in bench.folds:
         return []
     sizes = [max(1, round(ratio * bench.results.shape[1])) for ratio in ratios]
@@ -142,7 +144,7 @@ def fidelity_curve(
     ]
 
 
-class _TestBench:
+class HeldOutModels:
     """The models that have item results, split into those that choose and those that are held out."""
 
     def __init__(
@@ -182,22 +184,32 @@ class _TestBench:
 
     def trial(self, holdout: Holdout, size: int, method: str) -> Trial:
         folds = self.folds[holdout]
+        judged = [self._thinned(fold) for fold in folds]
         if method == "random":
             generator = np.random.default_rng(self._draws.seed)
             figures = []
             for _ in range(_QUICK_RANDOM_DRAWS if self._quick else _RANDOM_DRAWS):
                 means = row_means(self.results[:, generator.permutation(self._draws.item_order)[:size]])
-                figures.append(self._judge(folds, [means[fold] for fold in folds]))
+                figures.append(self._judge(judged, [means[fold] for fold in judged]))
         else:
-            figures = [self._judge(folds, [self._estimate(fold, size, method) for fold in folds])]
+            figures = [self._judge(judged, [self.estimate(fold, size, method).score for fold in folds])]
         tau, mean_shift, max_shift, error = np.mean(figures, axis=0).tolist()
-        return Trial(holdout, method, tau, mean_shift, max_shift, error, len(set(np.concatenate(folds))))
+        return Trial(holdout, method, tau, mean_shift, max_shift, error, len(set(np.concatenate(judged))))
 
-    def _estimate(self, held_out: Ints, size: int, method: str) -> Floats:
+    def estimate(self, held_out: Ints, size: int, method: str) -> Estimates:
         known = np.setdiff1d(np.arange(len(self.results)), held_out)
+        known, held_out = self._thinned(known), self._thinned(held_out)
         selection = self.select(known, size, method)
         observed = self.results[held_out][:, selection.items]
-        return estimate_scores(self.results[known], selection, observed, method).score
+        return estimate_scores(self.results[known], selection, observed, method)
+
+    def _thinned(self, models: Ints) -> Ints:
+        """A quick proof of a crowded benchmark takes a sample of the models, even across their scores."""
+        if not self._quick or len(models) <= _QUICK_MODELS:
+            return models
+        ranked = models[np.argsort(self._scores[models].round(9), kind="stable")]
+        sample: Ints = ranked[np.linspace(0, len(models) - 1, _QUICK_MODELS).astype(int)]
+        return sample
 
     def _judge(self, folds: list[Ints], estimates: list[Floats]) -> tuple[float, float, float, float]:
         net = untied_truths = untied_estimates = 0

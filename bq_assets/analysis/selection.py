@@ -5,16 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bq_assets.analysis.item_curves import ItemCurves, filled, fit_curves
+from bq_assets.analysis.item_curves import row_means as row_means
 from bq_assets.metrics.cad import inversions_by_item
-from bq_assets.metrics.records import Floats, Ints
+from bq_assets.metrics.records import Bools, Floats, Ints
 from bq_assets.metrics.stability import nameless_draws
 from bq_assets.settings import MetricSettings
 
 METHODS = ("default", "paper", "random")
 
 _PAPER_LOWEST_CAD = 0.15
-# Models to come are stronger: this much, in logits, than the known ones.
-_PROGRESS = (0.0, 1.0)
+# The default serves models across the known range, and one this many logits above the best.
+_KNOWN_QUANTILES, _PROGRESS = (0.1, 0.3, 0.5, 0.7, 0.9, 1.0), 1.0
+_ROUNDS, _DEPARTURES = 25, 18
 _DIGITS = 9
 
 
@@ -22,7 +25,7 @@ _DIGITS = 9
 class Selection:
     # Sorted positions among the benchmark's items.
     items: Ints
-    # The share of the benchmark that each item stands for.
+    # The share of the benchmark that each item stands for: those nearest in difficulty in its subject.
     weights: Floats
 
 
@@ -42,45 +45,21 @@ def select_items(
     if size < 1 or not n_items:
         raise ValueError("A selection needs at least one item.")
     size = min(size, n_items)
-    draws = nameless_draws(results)
+    answered = results[~np.isnan(results).all(axis=1)]
+    draws = nameless_draws(answered)
     shuffled = np.random.default_rng(draws.seed).permutation(draws.item_order)
     if method == "random":
         return evenly_weighted(shuffled[:size])
     if method == "paper":
         return evenly_weighted(shuffled[_paper(results[:, shuffled], pairs, settings)[:size]])
     groups = np.zeros(n_items, dtype=np.int64) if subjects is None else subjects[shuffled]
-    chosen, weights = _default(filled(results[draws.model_order][:, shuffled]), size, groups)
+    chosen, weights = _default(answered[np.ix_(draws.model_order, shuffled)], size, groups)
     order = np.argsort(shuffled[chosen])
     return Selection(shuffled[chosen][order], weights[order] / weights.sum())
 
 
 def evenly_weighted(items: Ints) -> Selection:
     return Selection(np.sort(items), np.full(len(items), 1 / len(items)))
-
-
-def row_means(results: Floats) -> Floats:
-    """The mean of the results that each row has; NaN where it has none."""
-    with np.errstate(invalid="ignore"):
-        means: Floats = np.nansum(results, axis=1) / (~np.isnan(results)).sum(axis=1)
-    return means
-
-
-def filled(results: Floats) -> Floats:
-    """The models that have results, each hole filled from the item's ease and the model's lead."""
-    missing = np.isnan(results)
-    if not missing.any():
-        return results
-    results = results[~missing.all(axis=1)]
-    ease = np.nan_to_num(row_means(results.T), nan=np.nanmean(results) if results.size else 0.5)
-    guesses = np.clip(ease + row_means(results - ease)[:, None], 0, 1)
-    return np.where(np.isnan(results), guesses, results)
-
-
-def item_logits(results: Floats) -> Floats:
-    """How easy each item is, kept finite where all models or none solve it."""
-    solved = results.sum(axis=0)
-    logits: Floats = np.log((solved + 0.5) / (len(results) - solved + 0.5))
-    return logits
 
 
 def _discrimination(results: Floats) -> Floats:
@@ -102,27 +81,50 @@ def _paper(results: Floats, pairs: Sequence[tuple[int, int]], settings: MetricSe
 
 
 def _default(results: Floats, size: int, subjects: Ints) -> tuple[Ints, Floats]:
-    """A systematic sample along difficulty in each subject, denser where results vary most."""
-    logits = item_logits(results).round(_DIGITS)
-    discrimination = _discrimination(results)
-    chances = 1 / (1 + np.exp(-logits - np.array(_PROGRESS)[:, None]))
-    worth = np.sqrt((chances * (1 - chances)).mean(axis=0))
-    _, first, group_of, counts = np.unique(
-        subjects, return_index=True, return_inverse=True, return_counts=True
-    )
-    groups = np.argsort(first)
-    if size < len(groups):
-        return _default(results, size, np.zeros_like(subjects))
-    chosen, weights = [], []
-    for group, quota in zip(groups, _quotas(counts[groups], size), strict=True):
-        items = np.flatnonzero(group_of == group)
-        items = items[np.lexsort((discrimination[items], logits[items]))]
-        inclusion = _inclusion(worth[items], quota)
-        picked = np.searchsorted(inclusion.cumsum(), np.arange(quota) + 0.5 + 1e-7)
-        stands_for = 1 / inclusion[picked]
-        chosen.append(items[picked])
-        weights.append(stands_for * len(items) / stands_for.sum())
-    return np.concatenate(chosen), np.concatenate(weights)
+    # Subjects are numbered as they appear, so that their labels have no say.
+    _, first, subjects = np.unique(subjects, return_index=True, return_inverse=True)
+    subjects = np.argsort(np.argsort(first))[subjects] if size >= len(first) else np.zeros_like(subjects)
+    curves = fit_curves(results)
+    chosen = _most_telling(curves, subjects, _quotas(np.bincount(subjects), size))
+    weights = np.zeros(len(chosen))
+    for subject in range(subjects.max() + 1):
+        items = np.flatnonzero(subjects == subject)
+        items = items[np.argsort(curves.ease[items], kind="stable")]
+        places = np.flatnonzero(chosen[items])
+        weights[items[places]] = np.diff(np.r_[0, (places[1:] + places[:-1] + 1) / 2, len(items)])
+    return np.flatnonzero(chosen), weights[chosen]
+
+
+def _most_telling(curves: ItemCurves, subjects: Ints, quotas: Ints) -> Bools:
+    """Round by round, the items that most shrink the variance of the full score, over models to expect."""
+    known = curves.abilities if len(curves.abilities) else np.zeros(1)
+    designs, noises = [], []
+    for ability in (*np.quantile(known, _KNOWN_QUANTILES), known.max() + _PROGRESS):
+        _, noise, rise, scale = curves.at(ability)
+        designs.append(np.vstack([2 * rise, curves.departures.T[:_DEPARTURES] * scale]))
+        noises.append(noise)
+    # Abilities × effects × items.
+    design, noise = np.array(designs, np.float32), np.array(noises, np.float32)
+    precision = np.tile(np.eye(design.shape[1]), (len(design), 1, 1))
+    is_open, left = np.ones(len(subjects), dtype=bool), quotas.copy()
+    size = int(quotas.sum())
+    n_rounds = min(size, _ROUNDS)
+    for n_taken in np.diff(np.arange(n_rounds + 1) * size // n_rounds):
+        solved = np.linalg.inv(precision).astype(np.float32) @ design
+        rest = design @ is_open.astype(np.float32)
+        with_total = (rest[:, None] @ solved)[:, 0] + noise
+        gains = (with_total**2 / (np.einsum("aei,aei->ai", solved, design) + noise)).sum(axis=0)
+        candidates = np.flatnonzero(is_open & (left[subjects] > 0))
+        taken = []
+        for item in candidates[np.argsort(-gains[candidates], kind="stable")]:
+            if left[subjects[item]]:
+                left[subjects[item]] -= 1
+                taken.append(item)
+                if len(taken) == n_taken:
+                    break
+        is_open[taken] = False
+        precision += (design[:, :, taken] / noise[:, None, taken]) @ design[:, :, taken].swapaxes(1, 2)
+    return ~is_open
 
 
 def _quotas(counts: Ints, size: int) -> Ints:
@@ -134,16 +136,3 @@ def _quotas(counts: Ints, size: int) -> Ints:
     while quotas.sum() > size:
         quotas[np.argmax(np.where(quotas > 1, quotas - fair, -np.inf))] -= 1
     return quotas
-
-
-def _inclusion(worth: Floats, size: int) -> Floats:
-    """Chances of being chosen that follow `worth`, stop at 1 and add up to `size`."""
-    chances = np.ones(len(worth))
-    is_open = np.ones(len(worth), dtype=bool)
-    while is_open.any():
-        chances[is_open] = worth[is_open] * (size - (~is_open).sum()) / worth[is_open].sum()
-        if chances.max() <= 1:
-            break
-        is_open &= chances < 1
-        chances = np.minimum(chances, 1)
-    return chances

@@ -1,0 +1,110 @@
+"""What the known models teach about how a new one will answer each item.
+
+A result is a two-parameter logistic curve of the model's ability, plus a Gaussian departure that similar
+items share, plus noise. It is fitted dozens of times in one proof, so it is lighter than `irt.fit_irt`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bq_assets.metrics.records import Floats
+
+ABILITY_GRID = np.linspace(-9, 9, 145)
+
+# Prior standard deviations, in logits and then in results.
+_SLOPE_SPREAD, _EASE_SPREAD = 0.5, 3.0
+_BUMP_SPREAD = 0.08
+_BUMP_CENTRES = np.linspace(0, 1, 6)
+# A new model shares about half of its departures with known ones.
+_SHARED = 0.5
+_PATTERNS = 24
+# No item is certain, however alike the known models answer it.
+_NOISE_FLOOR = 0.02
+_LOWEST_SLOPE = 0.05
+_NEWTON_STEPS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class ItemCurves:
+    # Of the known models, centred on 0.
+    abilities: Floats
+    slopes: Floats
+    # The logit of solving each item at ability 0.
+    ease: Floats
+    # Items × the ways to depart from the curves, the most common first, scaled by their prior spread.
+    departures: Floats
+
+    def at(self, ability: float) -> tuple[Floats, Floats, Floats, Floats]:
+        """For each item: the expected result, its noise, its rise with ability, and the scale of departures."""
+        expected = logistic(ability * self.slopes + self.ease)
+        variance = expected * (1 - expected)
+        noise = variance + _NOISE_FLOOR
+        return expected, noise, self.slopes * variance, 2 * np.sqrt(noise)
+
+
+def fit_curves(results: Floats) -> ItemCurves:
+    """`results` is models × items, with NaN where missing."""
+    results = filled(results)
+    n_models, n_items = results.shape
+    solved = results.sum(axis=0)
+    ease, slopes = np.log((solved + 0.5) / (n_models - solved + 0.5)), np.ones(n_items)
+    typical = np.quantile(ease, np.linspace(0.01, 0.99, 50))
+    scores = (results.sum(axis=1) + 0.5) / (n_items + 1)
+    abilities = np.interp(scores, logistic(ABILITY_GRID[:, None] + typical).mean(axis=1), ABILITY_GRID)
+    abilities -= abilities.sum() / max(1, n_models)
+    powers = np.vander(abilities, 3, increasing=True).T
+    observed = powers[:2] @ results
+    for _ in range(_NEWTON_STEPS):
+        expected = logistic(abilities[:, None] * slopes + ease)
+        ease_pull, slope_pull = observed - powers[:2] @ expected
+        ease_pull -= ease / _EASE_SPREAD**2
+        slope_pull -= (slopes - 1) / _SLOPE_SPREAD**2
+        on_ease, on_both, on_slope = powers @ (expected * (1 - expected))
+        on_ease += _EASE_SPREAD**-2
+        on_slope += _SLOPE_SPREAD**-2
+        determinant = on_ease * on_slope - on_both**2
+        ease += np.clip((on_slope * ease_pull - on_both * slope_pull) / determinant, -1, 1)
+        slopes += np.clip((on_ease * slope_pull - on_both * ease_pull) / determinant, -0.5, 0.5)
+        slopes = np.maximum(slopes, _LOWEST_SLOPE)
+    bumps = _BUMP_SPREAD * np.exp(-(((logistic(ease)[:, None] - _BUMP_CENTRES) / _BUMP_CENTRES[1]) ** 2))
+    residuals = (results - logistic(abilities[:, None] * slopes + ease))[np.argsort(abilities, kind="stable")]
+    return ItemCurves(abilities, slopes, ease, np.column_stack([bumps, _patterns(residuals)]))
+
+
+def logistic(logits: Floats) -> Floats:
+    chances: Floats = 1 / (1 + np.exp(-logits))
+    return chances
+
+
+def row_means(results: Floats) -> Floats:
+    """The mean of the results that each row has; NaN where it has none."""
+    with np.errstate(invalid="ignore"):
+        means: Floats = np.nansum(results, axis=1) / (~np.isnan(results)).sum(axis=1)
+    return means
+
+
+def filled(results: Floats) -> Floats:
+    """The models that have results, each hole filled from the item's mean and the model's lead."""
+    missing = np.isnan(results)
+    if not missing.any():
+        return results
+    results = results[~missing.all(axis=1)]
+    means = np.nan_to_num(row_means(results.T), nan=np.nanmean(results) if results.size else 0.5)
+    guesses = np.clip(means + row_means(results - means)[:, None], 0, 1)
+    return np.where(np.isnan(results), guesses, results)
+
+
+def _patterns(residuals: Floats) -> Floats:
+    """Items × the leading principal components of the known models' residuals."""
+    n_models = len(residuals)
+    if not n_models:
+        return residuals.T
+    centred = residuals - residuals.mean(axis=0)
+    if n_models > 3 * _PATTERNS:
+        # One step of subspace iteration finds the leading components at a fraction of the cost.
+        some = centred[np.linspace(0, n_models - 1, 2 * _PATTERNS).astype(int)]
+        centred = np.linalg.qr(centred @ some.T)[0].T @ centred
+    directions = np.linalg.eigh(centred @ centred.T)[1][:, ::-1][:, :_PATTERNS]
+    patterns: Floats = centred.T @ directions * np.sqrt(_SHARED / n_models)
+    return patterns
