@@ -139,7 +139,7 @@ def select_from(
 
 
 def _fits(request: Request, stored: StoredSelection) -> bool:
-    sizes = ({}, stored.asked, {"count": len(stored.items)})
+    sizes: tuple[dict[str, float], ...] = ({}, stored.asked, {"count": len(stored.items)})
     return request.method in (None, stored.method) and request.size in sizes
 
 

@@ -6,7 +6,8 @@ from math import comb, sqrt
 import numpy as np
 
 from bq_assets.analysis.estimation import estimate_scores
-from bq_assets.analysis.selection import Selection, row_means
+from bq_assets.analysis.item_curves import row_means
+from bq_assets.analysis.selection import Selection
 from bq_assets.metrics.draws import item_draws
 from bq_assets.metrics.records import Bools, Floats
 from bq_assets.pipeline.selecting import Pool
