@@ -23,7 +23,7 @@ _UNKNOWN_CHANCE = 0.2
 _PRIOR_ITEMS = 10
 _ROUNDS = 40
 # Where hard items and wrong keys explain the data equally well, this cost for each wrong key picks hard items.
-DOUBT = 0.25
+DOUBT = 0.03
 
 
 @dataclass(frozen=True, eq=False)

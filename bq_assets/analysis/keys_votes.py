@@ -57,7 +57,8 @@ def fit_votes(results: Floats, wrong_answers: Ints, curves: Curves, chance: floa
         return value / len(total), np.r_[by_share, by_lure, by_weights] / len(total)
 
     start = np.r_[0.02, 0.3, np.zeros(len(features))]
-    bounds = [(1e-4, 0.45), (0.0, 0.9), *[(-np.inf, np.inf)] * len(features)]
+    # Support may only count for an option. Free weights would learn many wrong keys as the norm.
+    bounds = [(1e-4, 0.45), (0.0, 0.9), *[(0.0, np.inf)] * len(features)]
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 60}).x
     truth, keyed, share, _ = parts(best)
     rivals = np.take_along_axis(codes, truth[1:].argmax(axis=0)[None], axis=0)[0]
@@ -76,13 +77,14 @@ def _commonest(answers: Ints, most: int) -> Ints:
 
 
 def _features(ballots: Singles, curves: Curves) -> Singles:
-    """Features × (options × items), whitened. None of them knows which option is the key."""
+    """Features × (options × items), standardised. None of them knows which option is the key."""
     from scipy.special import gammaln
 
     n_options, n_models, n_items = ballots.shape
     voted = ballots.sum(axis=0)
-    votes, able, curved = (
-        (curves.weights * curves.abilities**power).astype(np.float32) @ ballots for power in range(3)
+    votes, able, ablest = (
+        (curves.weights * worth).astype(np.float32) @ ballots
+        for worth in (1, curves.abilities, np.exp(curves.abilities))
     )
     total = votes.sum(axis=0) + 1e-3
     share, lead = votes / total, (able - votes * able.sum(axis=0) / total) / total
@@ -91,13 +93,11 @@ def _features(ballots: Singles, curves: Curves) -> Singles:
     urn = -gammaln(votes + 0.5) - gammaln(total - votes + 0.5 * (n_options - 1))
     story = solved + urn
     story -= story.max(axis=0)
-    columns = [np.maximum(story, -30), -np.log1p(-story), share, share**2, share**4, np.log(votes + 0.5)]
-    columns += [votes == 0, lead, lead * share, lead / np.sqrt(share * (1 - share) + 0.02), curved / total]
+    columns = [np.maximum(story, -30), -np.log1p(-story), share, np.log(votes + 0.5), votes > 0]
+    columns += [lead, lead / np.sqrt(share * (1 - share) + 0.02), ablest / total]
     if n_items >= _ITEMS_FOR_OWN_WEIGHT * n_models:
         columns += list(ballots.transpose(1, 0, 2))
     table = np.array(columns, np.float32)
     flat = (table - table.mean(axis=1, keepdims=True)).reshape(len(table), -1)
-    flat /= np.maximum(flat.std(axis=1, keepdims=True), 1e-4)
-    variances, axes = np.linalg.eigh((flat @ flat.T).astype(float) / flat.shape[1])
-    whitened: Singles = (axes / np.sqrt(np.abs(variances) + 0.01)).T.astype(np.float32) @ flat
-    return whitened
+    scaled: Singles = flat / np.maximum(flat.std(axis=1, keepdims=True), 1e-4)
+    return scaled
