@@ -10,13 +10,14 @@ from bq_assets.metrics.records import Bools, Floats, Ints
 
 LEAST_MODELS, LEAST_ITEMS = 4, 20
 FALSE_DISCOVERY_RATE = 0.1
+_LEAST_SHARE, _MANY = 0.005, 0.1
 # Half the 95% point of χ² with one degree of freedom.
 _LIKELIHOOD_DROP = 1.92
 
 
 @dataclass(frozen=True, eq=False)
 class KeyAudit:
-    # For each item, the probability that its key is wrong.
+    # For a suspect, the probability that its key is wrong. Lower values only order the other items.
     suspicion: Floats
     suspect: Bools
     # For each item, the code of the likeliest other answer, or -1.
@@ -30,25 +31,33 @@ def audit_keys(results: Floats, wrong_answers: Ints | None = None, chance: float
     """Both arrays are models × items. `wrong_answers` holds the code of an answer that is not the key, else -1."""
     curves = fit_curves(results, chance)
     ratios, share, rivals = curves.ratios, curves.wrong_share, np.full(results.shape[1], -1)
-    used_answers = False
+    used_answers, suspicion = False, _posterior(ratios, share)
+    unproven = suspicion.copy()
     if wrong_answers is not None:
         answered = (wrong_answers >= 0).any(axis=0) | ~(results <= 0.5).any(axis=0)
         # Where most misses carry no answer, the key would seem to win every vote.
         covered = 2 * (wrong_answers >= 0).sum() > (results[:, answered] <= 0.5).sum()
         if used_answers := bool(covered and answered.sum() >= max(LEAST_ITEMS, len(answered) / 2)):
             votes = fit_votes(results[:, answered], wrong_answers[:, answered], curves, chance)
-            ratios, share = ratios.copy(), votes.wrong_share
-            ratios[answered], rivals[answered] = votes.ratios, votes.rivals
-    suspicion = share * ratios / (1 - share + share * ratios)
-    estimate = float(suspicion.mean())
+            rivals[answered] = votes.rivals
+            unproven[answered] = _posterior(votes.slip_ratios, max(votes.wrong_share, _LEAST_SHARE))
+            voted_ratios = ratios.copy()
+            voted_ratios[answered] = votes.ratios
+            voted = _posterior(voted_ratios, votes.wrong_share)
+            # Votes learn from the keys, and lose their edge where very many are wrong. Curves do not.
+            if discoveries(voted).sum() >= discoveries(suspicion).sum() / 2 or share < _MANY:
+                ratios, suspicion = voted_ratios, voted
+    suspect, estimate = discoveries(suspicion), float(suspicion.mean())
     low, high = _share_interval(ratios)
+    # Below the list, hard items with a lure abound, so items rank by how unlikely their key is alone.
+    suspicion = np.where(suspect, suspicion, unproven * suspicion[suspect].min(initial=1))
     return KeyAudit(
-        suspicion,
-        discoveries(suspicion),
-        rivals,
-        (estimate, min(low, estimate), max(high, estimate)),
-        used_answers,
+        suspicion, suspect, rivals, (estimate, min(low, estimate), max(high, estimate)), used_answers
     )
+
+
+def _posterior(ratios: Floats, share: float) -> Floats:
+    return share * ratios / (1 - share + share * ratios)
 
 
 def discoveries(suspicion: Floats) -> Bools:

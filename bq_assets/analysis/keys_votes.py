@@ -22,6 +22,8 @@ class Votes:
     # For each item, its likelihood with a wrong key over that with a sound one.
     ratios: Floats
     wrong_share: float
+    # The same, were a wrong key as likely to be any distractor as the tempting one.
+    slip_ratios: Floats
     # For each item, the code of the likeliest answer other than the key, or -1.
     rivals: Ints
 
@@ -62,7 +64,12 @@ def fit_votes(results: Floats, wrong_answers: Ints, curves: Curves, chance: floa
     best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 60}).x
     truth, keyed, share, _ = parts(best)
     rivals = np.take_along_axis(codes, truth[1:].argmax(axis=0)[None], axis=0)[0]
-    return Votes((truth[1:] * keyed).sum(axis=0) / truth[0], float(share), rivals)
+    return Votes(
+        (truth[1:] * keyed).sum(axis=0) / truth[0],
+        float(share),
+        slip * truth[1:].sum(axis=0) / truth[0],
+        rivals,
+    )
 
 
 def _commonest(answers: Ints, most: int) -> Ints:
