@@ -24,6 +24,7 @@ from bq_assets.wording import count
 STEP = "selective_benchmarks"
 # A run proves every benchmark, so it does so on a sample of the models. `select` uses them all.
 QUICK_MODELS = 40
+CURVE_RATIOS = (0.05, 0.1, 0.2)
 
 
 def refresh_selections(session: Session) -> StepResult:
@@ -53,8 +54,9 @@ def refresh_selections(session: Session) -> StepResult:
             ]
             continue
         pool = Pool(read_sheet(db, name), roster, settings)
-        rows["stability"].append(_stability_row(pool))
-        rows[STEP] += _selection_rows(pool, stored[name])
+        sample = _sample_of_models(pool)
+        rows["stability"].append(_stability_row(pool, sample))
+        rows[STEP] += _selection_rows(pool, sample, stored[name])
         for each in stored[name]:
             rows["estimates"] += estimate_rows(pool, each, config.pins(config.benchmark(name)).setup)
     for table in SELECTION_TABLES:
@@ -66,7 +68,15 @@ def refresh_selections(session: Session) -> StepResult:
     return StepResult(len(shown), {"benchmarks selected from again": len(stale)}, shown)
 
 
-def _stability_row(pool: Pool) -> Row:
+def _sample_of_models(pool: Pool) -> Benchmark:
+    whole = pool.benchmark
+    if pool.problem or len(whole.models) <= QUICK_MODELS:
+        return whole
+    order = item_draws(whole).model_order
+    return pool.sheet.among({whole.models[i] for i in order[:: -(-len(order) // QUICK_MODELS)]})
+
+
+def _stability_row(pool: Pool, sample: Benchmark) -> Row:
     options, results = pool.settings.selection, pool.benchmark.results
     row: Row = {"benchmark": pool.sheet.name, "target": options.stability_target}
     if pool.problem:
@@ -74,12 +84,14 @@ def _stability_row(pool: Pool) -> Row:
     value = stability(results, pool.size_at(options.stability_ratio), options.stability_samples)
     if value is None:
         return row | {"notes": "Stability is null: it needs two models whose results differ."}
-    needed = items_for_stability(results, options.stability_target)
+    needed = items_for_stability(sample.results, options.stability_target)
     notes = (
         None
         if needed
         else f"No number of such items reaches {options.stability_target:g}: models are too close."
     )
+    if len(sample.models) < len(results):
+        notes = f"{notes or ''} The items needed were found on {len(sample.models)} of the models.".lstrip()
     return row | {"stability": value, "items_needed": needed, "notes": notes}
 
 
@@ -94,15 +106,14 @@ def _row(benchmark: str, selection: StoredSelection) -> Row:
     }
 
 
-def _selection_rows(pool: Pool, stored: list[StoredSelection]) -> list[Row]:
-    name, whole, sample = pool.sheet.name, pool.benchmark, pool.benchmark
+def _selection_rows(pool: Pool, sample: Benchmark, stored: list[StoredSelection]) -> list[Row]:
+    name = pool.sheet.name
     rows = []
     if not pool.problem:
-        if len(whole.models) > QUICK_MODELS:
-            order = item_draws(whole).model_order
-            sample = pool.sheet.among({whole.models[i] for i in order[:: -(-len(order) // QUICK_MODELS)]})
         suggestion = pool.choose(pool.size_at(pool.settings.selection.ratio), "default")
-        curve = fidelity_curve(sample, pool.roster.members, pool.subjects, pool.settings.metrics)
+        curve = fidelity_curve(
+            sample, pool.roster.members, pool.subjects, pool.settings.metrics, CURVE_RATIOS
+        )
         points = [dict(zip(("ratio", "tau", "random_tau"), point, strict=True)) for point in curve]
         own = {"name": None, "is_stored": False, "curve": json.dumps(points) if points else None}
         rows.append(_row(name, suggestion) | _proof_columns(pool, suggestion, sample) | own)
