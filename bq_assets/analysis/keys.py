@@ -32,7 +32,7 @@ def audit_keys(results: Floats, wrong_answers: Ints | None = None, chance: float
     curves = fit_curves(results, chance)
     ratios, share, rivals = curves.ratios, curves.wrong_share, np.full(results.shape[1], -1)
     used_answers, suspicion = False, _posterior(ratios, share)
-    unproven = suspicion.copy()
+    unproven = _posterior(curves.slip_ratios, max(share, _LEAST_SHARE))
     if wrong_answers is not None:
         answered = (wrong_answers >= 0).any(axis=0) | ~(results <= 0.5).any(axis=0)
         # Where most misses carry no answer, the key would seem to win every vote.

@@ -19,6 +19,8 @@ _SLOPE, _LEVEL = (
 )
 # How often a model that misses the true answer picks the keyed distractor.
 _PULLS = (0.02, 0.15, 0.4, 0.75)
+# Of distractors taken at random, most pull little.
+_SLIP_WEIGHTS = np.array([8, 4, 2, 1], np.float32) / 15
 _UNKNOWN_CHANCE = 0.2
 _PRIOR_ITEMS = 10
 _ROUNDS = 40
@@ -37,6 +39,8 @@ class Curves:
     # For each item, its likelihood with a wrong key over that with a sound one.
     ratios: Floats
     wrong_share: float
+    # Its likelihood with a distractor at random for a key, over that as any item of this benchmark.
+    slip_ratios: Floats
 
     def log_sound(self, right: Singles, seen: Singles) -> Floats:
         """For each column, the log likelihood that these are the models that solved a sound item."""
@@ -59,7 +63,8 @@ def fit_curves(results: Floats, chance: float) -> Curves:
     likelihoods = _relative(_log_likelihoods(right, seen, np.hstack([sound, wrong]), weights))
     if_sound = np.ascontiguousarray(likelihoods[:, : sound.shape[1]])
     # A key goes wrong whatever its item is like, so one prior serves both kinds.
-    if_wrong = np.tile(likelihoods[:, sound.shape[1] :].reshape(-1, len(_PULLS), len(_SLOPE)).mean(axis=1), 2)
+    by_pull = likelihoods[:, sound.shape[1] :].reshape(-1, len(_PULLS), len(_SLOPE))
+    if_wrong, if_slip = np.tile(by_pull.mean(axis=1), 2), np.tile(_SLIP_WEIGHTS @ by_pull, 2)
 
     prior, share = np.full(sound.shape[1], 1 / sound.shape[1], np.float32), 0.02
     for _ in range(_ROUNDS):
@@ -70,7 +75,8 @@ def fit_curves(results: Floats, chance: float) -> Curves:
         prior = counts / counts.sum()
         share = max(float(share * (as_wrong * inverse).mean()) / (1 + DOUBT), 1e-6)
     ratios = (if_wrong @ prior).astype(float) / (if_sound @ prior)
-    return Curves(abilities, weights, sound, prior.astype(float), ratios, share)
+    slips = (if_slip @ prior) / (if_sound @ prior) / (1 - share + share * ratios)
+    return Curves(abilities, weights, sound, prior.astype(float), ratios, share, slips)
 
 
 def _independence(right: Singles, seen: Singles, abilities: Floats) -> Floats:
