@@ -10,8 +10,10 @@ from bq_assets.metrics.records import Floats
 
 _Z = 1.96
 _PRIOR_ITEMS = 4
-# In logits. The curves come from few models, an error that more items do not average away.
-_CURVE_ERROR = 0.1
+# Items are chosen for how well they fit the known models, so the posterior is too sure of itself.
+_OVERCONFIDENCE = 1.5
+# The error, in logits, for each logit by which a model lies outside the known ones.
+_EXTRAPOLATION_ERROR = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +49,7 @@ def _predicted(curves: ItemCurves, selection: Selection, observed: Floats) -> tu
     n_items = len(curves.ease)
     score, spread = np.full((2, len(observed)), np.nan)
     abilities = _abilities(curves, selection, observed)
+    outside = abilities - abilities.clip(curves.abilities.min(initial=0), curves.abilities.max(initial=0))
     identity = np.eye(curves.departures.shape[1] + 1)
     for model, row in enumerate(observed):
         has = ~np.isnan(row)
@@ -65,14 +68,15 @@ def _predicted(curves: ItemCurves, selection: Selection, observed: Floats) -> tu
         # Averaged repeats are steadier than single tries, and an odd model is less so.
         misfit = surprise @ ((surprise - design @ effects) / noise[seen])
         dispersion = (misfit + _PRIOR_ITEMS) / (len(seen) + _PRIOR_ITEMS - 1)
-        variance = dispersion * (rest @ doubt + unseen @ noise) + (_CURVE_ERROR * unseen @ rise) ** 2
+        variance = _OVERCONFIDENCE * dispersion * (rest @ doubt + unseen @ noise)
+        variance += (_EXTRAPOLATION_ERROR * outside[model] * rest[0]) ** 2
         spread[model] = np.sqrt(variance) / n_items
     return score, spread
 
 
 def _abilities(curves: ItemCurves, selection: Selection, observed: Floats) -> Floats:
     """Posterior means, under a prior twice as wide as the known models."""
-    logits = ABILITY_GRID[:, None] * curves.slopes[selection.items] + curves.ease[selection.items]
+    logits = curves.logits(ABILITY_GRID, selection.items)
     width = 2 * (curves.abilities.std() if len(curves.abilities) else 1) + 0.5
     logs = np.nan_to_num(observed) @ logits.T - ~np.isnan(observed) @ np.log1p(np.exp(logits)).T
     logs -= (ABILITY_GRID / width) ** 2 / 2

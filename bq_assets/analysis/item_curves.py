@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bq_assets.metrics.records import Floats
+from bq_assets.metrics.records import Floats, Ints
 
 ABILITY_GRID = np.linspace(-9, 9, 145)
 
@@ -34,13 +34,23 @@ class ItemCurves:
     ease: Floats
     # Items × the ways to depart from the curves, the most common first, scaled by their prior spread.
     departures: Floats
+    # The variance of each item's logit, as the coefficients of 1, ability and ability².
+    doubt: Floats
+
+    def logits(self, abilities: Floats, items: Ints) -> Floats:
+        """Abilities × items."""
+        variance = np.vander(abilities, 3, increasing=True) @ self.doubt[:, items]
+        sharp = abilities[:, None] * self.slopes[items] + self.ease[items]
+        logits: Floats = sharp * _damping(variance)
+        return logits
 
     def at(self, ability: float) -> tuple[Floats, Floats, Floats, Floats]:
         """For each item: the expected result, its noise, its rise with ability, and the scale of departures."""
-        expected = logistic(ability * self.slopes + self.ease)
+        damping = _damping(np.array([1, ability, ability**2]) @ self.doubt)
+        expected = logistic(damping * (ability * self.slopes + self.ease))
         variance = expected * (1 - expected)
         noise = variance + _NOISE_FLOOR
-        return expected, noise, self.slopes * variance, 2 * np.sqrt(noise)
+        return expected, noise, damping * self.slopes * variance, 2 * np.sqrt(noise)
 
 
 def fit_curves(results: Floats) -> ItemCurves:
@@ -69,7 +79,8 @@ def fit_curves(results: Floats) -> ItemCurves:
         slopes = np.maximum(slopes, _LOWEST_SLOPE)
     bumps = _BUMP_SPREAD * np.exp(-(((logistic(ease)[:, None] - _BUMP_CENTRES) / _BUMP_CENTRES[1]) ** 2))
     residuals = (results - logistic(abilities[:, None] * slopes + ease))[np.argsort(abilities, kind="stable")]
-    return ItemCurves(abilities, slopes, ease, np.column_stack([bumps, _patterns(residuals)]))
+    doubt = np.array([on_slope, -2 * on_both, on_ease]) / determinant
+    return ItemCurves(abilities, slopes, ease, np.column_stack([bumps, _patterns(residuals)]), doubt)
 
 
 def logistic(logits: Floats) -> Floats:
@@ -93,6 +104,12 @@ def filled(results: Floats) -> Floats:
     means = np.nan_to_num(row_means(results.T), nan=np.nanmean(results) if results.size else 0.5)
     guesses = np.clip(means + row_means(results - means)[:, None], 0, 1)
     return np.where(np.isnan(results), guesses, results)
+
+
+def _damping(variance: Floats) -> Floats:
+    """Averaging over an uncertain logit draws it towards even odds (MacKay, 1992)."""
+    damping: Floats = 1 / np.sqrt(1 + np.pi / 8 * variance)
+    return damping
 
 
 def _patterns(residuals: Floats) -> Floats:

@@ -158,7 +158,7 @@ class HeldOutModels:
         self._members, self._subjects, self._settings, self._quick = members, subjects, settings, quick
         self._draws = item_draws(benchmark)
         order = self._draws.model_order
-        order = order[~np.isnan(benchmark.results).all(axis=1)[order]]
+        order = order[~np.isnan(benchmark.results[order]).all(axis=1)]
         self._models = [benchmark.models[position] for position in order]
         self.results = benchmark.results[order]
         self._scores = row_means(self.results)
