@@ -1,6 +1,9 @@
+import os
+
 import pytest
 
-from bq_assets_tests.team import Team
+# As the command does, and before NumPy loads.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)
@@ -12,4 +15,6 @@ def _no_ambient_settings(monkeypatch):
 
 @pytest.fixture
 def team(tmp_path):
+    from bq_assets_tests.team import Team
+
     return Team(tmp_path / "data")

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bq_assets.cli import alerts, drops, explain, history, init, models, query, run, score, up
+from bq_assets.cli import alerts, drops, explain, history, init, items, models, query, run, score, select, up
 from bq_assets.cli.exits import Exit
 from bq_assets.errors import InputError
 
@@ -17,7 +17,17 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (init.init, run.run, up.up, score.score, query.query, history.history, explain.explain):
+for command in (
+    init.init,
+    run.run,
+    up.up,
+    score.score,
+    query.query,
+    history.history,
+    explain.explain,
+    items.items,
+    select.select,
+):
     app.command()(command)
 app.command()(models.models)
 app.add_typer(drops.app, name="drops")
@@ -40,6 +50,8 @@ def _root(
 
 
 def main() -> None:
+    # Our matrices are small, and BLAS threads slow them manyfold on a busy machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -16,7 +16,9 @@ from bq_assets.metrics.cbrc import peer_taus
 from bq_assets.metrics.status import certainty, is_below
 from bq_assets.pipeline.causes import crossing, leading, movement, next_step
 from bq_assets.pipeline.finding import Finding
+from bq_assets.pipeline.items import item_findings
 from bq_assets.pipeline.replay import replay
+from bq_assets.pipeline.selections import selection_findings
 from bq_assets.pipeline.standing import Standing
 from bq_assets.pipeline.viewpoint import Drift, Viewpoint
 from bq_assets.warehouse.database import Row
@@ -50,6 +52,8 @@ class Explanation:
             *self._moves(),
             *self._cohorts(),
             *self._inversions(),
+            *item_findings(self.standing, self.name),
+            *selection_findings(self.standing, self.name),
             *self._peers(),
             *self._outlook(),
             *self._notes(),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bq_assets.pipeline import cohorts, history, loading, measuring, raising
+from bq_assets.pipeline import cohorts, history, items, loading, measuring, raising, selections
 from bq_assets.pipeline.session import Session, StepResult
 
 
@@ -89,6 +89,20 @@ STEPS = (
         "monitoring",
         ("quality_history",),
         history.find_drift,
+    ),
+    Step(
+        "item_quality",
+        "One row for each item: how hard and how telling it is, and whether its key is suspect.",
+        "items",
+        ("results",),
+        items.refresh_item_quality,
+    ),
+    Step(
+        "selective_benchmarks",
+        "One row for each smaller test set, with proof of how well it ranks.",
+        "items",
+        ("item_quality",),
+        selections.refresh_selections,
     ),
     Step(
         "alerts",

@@ -1,22 +1,12 @@
 """Every table and view, declared once. Those in the `internal` schema are private."""
 
-from dataclasses import dataclass
+from bq_assets.warehouse.item_tables import ITEM_TABLES
+from bq_assets.warehouse.selection_tables import SELECTION_TABLES
+from bq_assets.warehouse.table import BENCHMARK, MODEL, Table
 
 FORMAT_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Table:
-    name: str
-    comment: str
-    # Name, to SQL type and comment.
-    columns: dict[str, tuple[str, str]]
-    # Set where it is a view.
-    query: str | None = None
-
-
-BENCHMARK = {"benchmark": ("VARCHAR", "The benchmark's name, after aliases.")}
-MODEL = {"model": ("VARCHAR", "The model's name, after aliases.")}
 METRICS = {
     "cbrc": "Cross-benchmark ranking consistency: the mean Kendall tau-b with the domain's other benchmarks",
     "ds": "Discriminability score: how well it tells models apart",
@@ -143,6 +133,8 @@ PUBLIC_TABLES = (
             "announced_value": ("DOUBLE", "The value that was last announced."),
         },
     ),
+    *ITEM_TABLES,
+    *SELECTION_TABLES,
 )
 
 PRIVATE_TABLES = {
