@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from bq_assets.errors import InputError
 from bq_assets.readers.cells import Refusal
 from bq_assets.readers.grid import read_lines
+from bq_assets.wording import spreadsheet_safe
 
 EXCLUSIONS_FILE = "exclusions.csv"
 SELECTIONS_DIR = "selections"
@@ -52,8 +53,13 @@ def read_exclusions(root: Path) -> dict[str, tuple[str, ...]]:
         raise InputError(f"{path}, line {lines[0][0]}: the header needs the columns benchmark and item.")
     excluded: dict[str, set[str]] = {}
     for number, cells in lines[1:]:
-        row = dict(zip(header, cells, strict=False))
+        row = dict(zip(header, map(_as_typed, cells), strict=False))
         if not (row.get("benchmark") and row.get("item")):
             raise InputError(f"{path}, line {number}: give both a benchmark and an item, or remove the line.")
         excluded.setdefault(row["benchmark"], set()).add(row["item"])
     return {name: tuple(sorted(items)) for name, items in excluded.items()}
+
+
+def _as_typed(cell: str) -> str:
+    """The CSV of `items` serves as this file, so the apostrophe that guards a formula is taken off."""
+    return cell[1:] if cell and spreadsheet_safe(cell[1:]) == cell else cell

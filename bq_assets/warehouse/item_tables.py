@@ -9,7 +9,10 @@ ITEM_QUALITY = Table(
         **BENCHMARK,
         "item": ("VARCHAR", "The item's id."),
         "verdict": ("VARCHAR", "suspect_key, duplicate, never_solved, always_solved, fine, or unknown."),
-        "suspicion": ("DOUBLE", "From 0 to 1: for a suspect, the probability of a wrong key. Null if unchecked."),
+        "suspicion": (
+            "DOUBLE",
+            "From 0 to 1: for a suspect, the probability of a wrong key. Null if unchecked.",
+        ),
         "rank": ("INTEGER", "Its place in the benchmark, from 1 for the most suspect."),
         "difficulty": ("DOUBLE", "One minus the models' mean result."),
         "discrimination": (

@@ -11,12 +11,12 @@ from bq_assets_tests.team import ladder, results
 def test_exclusions_take_items_out_and_drift_says_so(team):
     team.drop("2025-01-01.csv", ladder())
     team.run()
-    team.write("exclusions.csv", "Item;Benchmark;why\nq0;quiz;wrong key\nq1;quiz;\nq99;quiz;\n")
+    team.write("exclusions.csv", "Item;Benchmark;why\nq0;quiz;wrong key\nq1;quiz;\n'=q99;quiz;\n")
     [warning] = team.run()
-    assert "does not have: q99" in warning
+    assert "does not have: =q99" in warning
     assert team.scores() == {"fern-1b": 0, "fern-2b": 3 / 8, "fern-3b": 6 / 8}
     [part] = team.query("SELECT * FROM drift WHERE metric = 'ds'")
-    assert (part["cause"], part["items"][:2]) == ("items excluded", ["q0", "q1"])
+    assert (part["cause"], part["items"][1:]) == ("items excluded", ["q0", "q1"])
     assert team.score()["quiz"]["ds"] == part["value_after"]
 
 
