@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from bq_assets.analysis.item_curves import ItemCurves, filled, fit_curves
-from bq_assets.analysis.item_curves import row_means as row_means
 from bq_assets.metrics.cad import inversions_by_item
 from bq_assets.metrics.records import Bools, Floats, Ints
 from bq_assets.metrics.stability import nameless_draws

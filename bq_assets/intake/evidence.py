@@ -62,8 +62,7 @@ def gather(
             np.int32
         )
     for subset in subsets:
-        for group in (run, run * (drop_id.max() + 1) + drop_id):
-            limited = limited | _ran_only(_among(items, subset), item, group)
+        limited = limited | _ran_only(_among(items, subset), item, run, drop_id)
     kept = model >= 0
     if excluded:
         kept &= ~_among(items, excluded)[item]
@@ -109,12 +108,18 @@ def _among(items: list[str], chosen: Collection[str]) -> Bools:
     return np.array([*(item in chosen for item in items), False])
 
 
-def _ran_only(in_subset: Bools, item: Codes, group: Ints) -> Bools:
-    """The rows of each group that ran a stored selection, and nothing else."""
-    groups, group = group_ids(group)
-    inside = in_subset[item]
-    cells = group_ids(group[inside] * len(in_subset) + item[inside])[0]
-    covered = np.bincount(cells // len(in_subset), minlength=len(groups))
-    strays = np.bincount(group[~inside], minlength=len(groups))
-    is_proper = not in_subset[:-1].all()
-    return np.asarray((is_proper & (strays == 0) & (2 * covered > in_subset.sum()))[group])
+def _ran_only(in_subset: Bools, item: Codes, run: Ints, drop_id: Codes) -> Bools:
+    """The rows of each run, or of its part in one drop, that hold a stored selection and nothing else."""
+    width, size = len(in_subset), in_subset.sum()
+
+    def n_items(group: Ints, among: Bools) -> Ints:
+        cells = group_ids(group[among] * width + item[among] % width)[0]
+        return np.bincount(cells // width, minlength=group.max(initial=0) + 1)
+
+    run, inside = group_ids(run)[1], in_subset[item]
+    found = np.zeros(len(item), bool)
+    # A selection of nearly everything is the benchmark itself, and its runs are full ones.
+    if (0.9 * n_items(run, item >= 0) > size).sum() >= 2:
+        for group in (run, group_ids(run * (drop_id.max() + 1) + drop_id)[1]):
+            found |= ((n_items(group, ~inside) == 0) & (2 * n_items(group, inside) > size))[group]
+    return found

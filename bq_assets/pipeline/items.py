@@ -38,7 +38,7 @@ def read_items(standing: Standing, name: str) -> tuple[list[Row], Row]:
     if name not in products.read_keys(standing.db, "item_quality"):
         raise InputError(f"The items of {name} have not been judged yet. Run `bq-assets run`.")
     raise InputError(
-        f"{name} has only leaderboard scores, which say nothing of single items. "
+        f"{name} has only leaderboard scores, or no items that its models share. "
         "Add a drop with the columns model, benchmark, item and score, then `bq-assets run`."
     )
 

@@ -25,7 +25,8 @@ class StoredSelection(Subset):
     asked: dict[str, float] = Field(default_factory=dict)
 
 
-def read_selections(root: Path) -> dict[str, StoredSelection]:
+def read_selections(root: Path, warnings: list[str] | None = None) -> dict[str, StoredSelection]:
+    """With a list for warnings, a faulty file is skipped: it must not cost a run its alerts."""
     found: dict[str, StoredSelection] = {}
     for path in sorted((root / SELECTIONS_DIR).glob("[!.]*.json")):
         try:
@@ -33,9 +34,14 @@ def read_selections(root: Path) -> dict[str, StoredSelection]:
         except (OSError, ValidationError):
             stored = None
         if stored is None or not _is_sound(stored):
-            raise InputError(f"{path} is not a selection as `select` writes it. Restore it, or remove it.")
-        if found.setdefault(stored.name, stored) != stored:
-            raise InputError(f"{path}: another selection there is also named {stored.name!r}. Remove one.")
+            fault = f"{path} is not a selection as `select` writes it. Restore it, or remove it."
+        elif found.setdefault(stored.name, stored) != stored:
+            fault = f"{path}: another selection there is also named {stored.name!r}. Remove one."
+        else:
+            continue
+        if warnings is None:
+            raise InputError(fault)
+        warnings.append(fault)
     return found
 
 

@@ -31,7 +31,7 @@ def refresh_selections(session: Session) -> StepResult:
     db, config = session.db, session.config
     roster, settings = stored_corpus(db, config).roster, config.settings
     stored: dict[str, list[StoredSelection]] = defaultdict(list)
-    for each in read_selections(session.project.root).values():
+    for each in read_selections(session.project.root, session.warnings).values():
         stored[config.benchmark(each.benchmark).name].append(each)
     summaries, result_keys = products.read_values(db, "results"), products.read_keys(db, "results")
     keys = {

@@ -113,7 +113,11 @@ def track(pool: Pool, stored: StoredSelection) -> Tracking:
     if n_judges < FEWEST_JUDGES:
         sentence = f"It is too early to judge the selection {stored.name!r}: {figures}."
         return Tracking(None, sentence, tau, error, n_later)
-    if tau < min(chance_taus) - TAU_MARGIN or (error > chance_error and _too_many(misses, n_judges)):
+    has_slipped = tau < min(chance_taus) - TAU_MARGIN or (
+        error > chance_error and _too_many(misses, n_judges)
+    )
+    # A selection of nearly every item can differ from the full scores only by how holes are filled.
+    if has_slipped and len(selection.items) < pool.settings.metrics.coverage * len(benchmark.items):
         return Tracking(False, stopped(stored, figures), tau, error, n_later)
     return Tracking(
         True, f"The selection {stored.name!r} tracks the full ranking: {figures}.", tau, error, n_later

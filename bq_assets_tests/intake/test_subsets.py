@@ -44,3 +44,17 @@ def test_runs_of_a_stored_selection_neither_outvote_nor_replace_full_runs(team):
         before["ds"],
         before["cad"],
     ]
+
+
+def test_storing_a_selection_of_everything_changes_nothing(team):
+    holed = [
+        row
+        for size in range(1, 7)
+        for i, row in enumerate(results(f"m{size}", [1] * size + [0] * (20 - size)))
+        if i != size
+    ]
+    team.drop("2025-01-01.csv", holed)
+    before = team.score()["quiz"]
+    items = [f"q{i}" for i in range(20) if i != 1]
+    team.write("selections/all.json", json.dumps({"name": "all", "benchmark": "quiz", "items": items}))
+    assert team.score()["quiz"] == before
