@@ -44,6 +44,15 @@ class Config(BaseModel):
     def pins(self, entry: BenchmarkEntry) -> BenchmarkSettings:
         return self.settings.for_benchmark(entry.name, *entry.aliases)
 
+    def overlap(self, one: str, other: str) -> bool:
+        """Whether either is an aggregate that holds the other, at any depth."""
+
+        def holds(whole: str, part: str, seen: frozenset[str]) -> bool:
+            parts = {self.benchmark(name).name for name in self.benchmark(whole).parts} - seen
+            return part in parts or any(holds(each, part, seen | parts) for each in parts)
+
+        return holds(one, other, frozenset()) or holds(other, one, frozenset())
+
     def excluded(self, entry: BenchmarkEntry) -> list[str]:
         return sorted(
             {item for name in (entry.name, *entry.aliases) for item in self.exclusions.get(name, ())}

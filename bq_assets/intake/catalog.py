@@ -6,7 +6,7 @@ from datetime import date
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -31,7 +31,7 @@ class Entry(BaseModel):
     aliases: tuple[str, ...] = ()
     released: date | None = None
 
-    @field_validator("aliases", mode="before")
+    @field_validator("aliases", "parts", mode="before", check_fields=False)
     @classmethod
     def _split(cls, cell: Any) -> Any:
         return [name.strip() for name in cell.split("|") if name.strip()] if isinstance(cell, str) else cell
@@ -72,6 +72,11 @@ class BenchmarkEntry(Entry):
     higher_is_better: bool = True
     items: int | None = Field(None, gt=0)
     chance: float | None = Field(None, ge=0, lt=1)
+    kind: Literal["answer-key", "judged", "arena", "aggregate"] | None = None
+    # The benchmarks that an aggregate is made of.
+    parts: tuple[str, ...] = ()
+    # A fresh rewrite or another version of it.
+    twin: str | None = None
     min_ds: float | None = Field(None, ge=0)
     min_cad: float | None = Field(None, ge=0, le=1)
 

@@ -35,6 +35,8 @@ class Item:
     subject: str | None = None
     question: str | None = None
     target: str | None = None
+    # When the item was written or published.
+    item_date: date | None = None
 
 
 @dataclass(frozen=True)
