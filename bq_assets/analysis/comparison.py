@@ -1,0 +1,92 @@
+"""Whether a gap between two scores is real. The p-value and the interval invert one statistic."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from bq_assets.metrics.records import Floats, Ints
+
+ALPHA = 0.05
+POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Gap:
+    """The mean and the variance of the differences on single items, each from -1 to 1.
+
+    A true gap at a distance t from the mean is tested by (t - 1/n) / sqrt(v/n), with v the larger of
+    variance + t² and t(1 - t). On right-or-wrong results, a true gap of 0 makes this McNemar's test with
+    a continuity correction. The second term allows for rare differences that the items happened to miss.
+    """
+
+    mean: float
+    variance: float
+    n_items: int
+
+    def p_value(self, n_tests: int = 1) -> float:
+        distance = abs(self.mean)
+        if (excess := distance - 1 / self.n_items) <= 0:
+            return 1.0
+        spread = max(self.variance + distance**2, distance * (1 - distance))
+        return min(1.0, n_tests * math.erfc(excess / math.sqrt(2 * spread / self.n_items)))
+
+    def is_real(self, n_tests: int = 1) -> bool:
+        return self.p_value(n_tests) < ALPHA
+
+    def interval(self, n_tests: int = 1) -> tuple[float, float]:
+        margin = self._margin(critical_z(n_tests))
+        return max(-1.0, self.mean - margin), min(1.0, self.mean + margin)
+
+    def detectable(self, n_tests: int = 1) -> float | None:
+        """The true gap that is found four times in five. None where no gap would be."""
+        gap = self._margin(critical_z(n_tests) + NormalDist().inv_cdf(POWER))
+        return gap if gap <= 1 else None
+
+    def _margin(self, z: float) -> float:
+        n, square = self.n_items, z * z
+        if n <= square:
+            return math.inf
+        return max(
+            _larger_root(n * (n - square), 2 * n, 1 - square * n * self.variance),
+            _larger_root(n * (n + square), n * (2 + square), 1),
+        )
+
+
+def critical_z(n_tests: int) -> float:
+    return NormalDist().inv_cdf(1 - ALPHA / 2 / n_tests)
+
+
+def paired_gap(a: Floats, b: Floats) -> Gap | None:
+    """On the items that both have. None if there are none."""
+    differences = a - b
+    differences = differences[~np.isnan(differences)]
+    if not len(differences):
+        return None
+    return Gap(float(differences.mean()), float(differences.var()), len(differences))
+
+
+def unpaired_gap(a: float, b: float, n_items: int) -> Gap:
+    """From two scores alone, as if the models erred independently."""
+    return Gap(a - b, a * (1 - a) + b * (1 - b), n_items)
+
+
+def run_noise(item: Ints, repeat: Ints, scores: Floats) -> float | None:
+    """The standard deviation of one run's score. None unless most items were repeated."""
+    items, cell, counts = np.unique(item, return_inverse=True, return_counts=True)
+    repeated = counts > 1
+    if 2 * repeated.sum() <= len(items):
+        return None
+    residuals = scores - (np.bincount(cell, scores) / counts)[cell]
+    variances = np.bincount(cell, residuals**2)[repeated] / (counts[repeated] - 1)
+    noise = math.sqrt(variances.mean() / len(items))
+    # A seed can move all items together, which only the spread of whole runs shows.
+    _, run, sizes = np.unique(repeat, return_inverse=True, return_counts=True)
+    shifts = (np.bincount(run, residuals) / sizes)[2 * sizes > len(items)]
+    return max(noise, float(shifts.std(ddof=1))) if len(shifts) > 1 else noise
+
+
+def _larger_root(a: float, b: float, c: float) -> float:
+    """Of a·t² - b·t + c."""
+    return (b + math.sqrt(b * b - 4 * a * c)) / (2 * a)

@@ -1,0 +1,58 @@
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from bq_assets.cli.options import DataOption, Format, FormatOption
+from bq_assets.wording import count, listing
+
+ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="Any of its spellings, or an alias.")]
+
+
+def compare(
+    first: ModelArgument, second: ModelArgument, output: FormatOption = Format.table, data: DataOption = None
+) -> None:
+    """Whether two models really differ, on every benchmark."""
+    from bq_assets.cli.output import draw_table, emit, write
+    from bq_assets.pipeline.comparing import COMPARISON_COLUMNS, compare_rows, model_named
+    from bq_assets.pipeline.standing import open_standing
+
+    with open_standing(data) as standing:
+        a, b = model_named(standing, first), model_named(standing, second)
+        rows = compare_rows(standing, a, b)
+    if output is not Format.table:
+        emit(rows, COMPARISON_COLUMNS, output)
+        return
+
+    write(f"A is {a}, B is {b}.", "bold")
+    verdicts = [_verdict(row) for row in rows]
+    if n_tested := len(rows) - verdicts.count("not tested"):
+        write(
+            f"Of {count(n_tested, 'benchmark')} tested, A is better on {verdicts.count('A better')} and B on "
+            f"{verdicts.count('B better')}. The 95% intervals hold for all of them together."
+        )
+    else:
+        write("No benchmark can test their difference.")
+    write()
+    columns = {"benchmark": "benchmark", "A": "score_a", "B": "score_b", "A - B": "difference"}
+    columns |= {"low": "low", "high": "high", "items": "n_items", "detects": "detectable_gap"}
+    if any(row["run_noise"] is not None for row in rows):
+        columns["noise"] = "run_noise"
+    cells = [[*(row[key] for key in columns.values()), _verdict(row)] for row in rows]
+    draw_table([*columns, "verdict"], cells, whole=["verdict"])
+    noted = defaultdict(list)
+    for row in rows:
+        for note in (row["notes"] or "").splitlines():
+            noted[note].append(row["benchmark"])
+    write()
+    if n_tested:
+        write("`detects` is the smallest true gap that a benchmark finds four times in five.")
+    for note, names in noted.items():
+        write(f"{listing(names, 3)}: {note}", indent=2)
+
+
+def _verdict(row: Mapping[str, Any]) -> str:
+    if row["significant"]:
+        return "A better" if row["difference"] > 0 else "B better"
+    return "not tested" if row["significant"] is None else "unclear"
