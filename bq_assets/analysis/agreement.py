@@ -1,0 +1,143 @@
+"""How well one benchmark agrees with a reference, after "Benchmark Agreement Testing Done Right"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from bq_assets.metrics.kendall import tau_matrices
+from bq_assets.metrics.records import Floats, Ints
+from bq_assets.metrics.resampling import ScoreSample
+
+Correlation = Literal["kendall", "pearson"]
+Draws = Literal["random", "adjacent"]
+
+MIN_MODELS = 5
+ADVISED_MODELS = 10
+DRAW_SIZES = (5, 10, 20)
+N_DRAWS = 500
+MIN_Z = -1
+MIN_BENCHMARKS_FOR_Z = 3
+TIERS = ("bottom", "middle", "top")
+_PAIRWISE_UP_TO = 30
+_ROUNDING = 1e-9
+
+
+def score_table(samples: Sequence[ScoreSample]) -> Floats:
+    """Benchmarks × models, with NaN for a hole and for scores that rank nothing."""
+    columns = {model: i for i, model in enumerate(sorted({m for each in samples for m in each.models}))}
+    table = np.full((len(samples), len(columns)), np.nan)
+    for row, sample in zip(table, samples, strict=True):
+        if not sample.rank_problem:
+            row[[columns[model] for model in sample.models]] = sample.scores
+    return table
+
+
+def win_rates(table: Floats, tie: float) -> Floats:
+    """The share of a benchmark's other models that each beats, a tie counting half. NaN where all tie."""
+    rates = np.full(table.shape, np.nan)
+    for row, scores in zip(rates, table, strict=True):
+        present = ~np.isnan(scores)
+        own, ladder = scores[present], np.sort(scores[present])
+        if len(own) and np.ptp(own) > tie:
+            beaten, not_above = ladder.searchsorted(own - tie), ladder.searchsorted(own + tie, "right")
+            row[present] = (beaten + not_above - 1) / (2 * (len(own) - 1))
+    return rates
+
+
+def mean_win_rate(rates: Floats) -> Floats:
+    counts = (~np.isnan(rates)).sum(axis=0)
+    return np.asarray(np.nansum(rates, axis=0) / np.where(counts, counts, np.nan))
+
+
+def correlate(one: Floats, other: Floats, correlation: Correlation, tie: float) -> Floats:
+    """Row by row, for two arrays of draws × models. NaN where either row is all tied."""
+    if correlation == "pearson":
+        varies = (np.ptp(one, axis=1) > tie) & (np.ptp(other, axis=1) > tie)
+        one, other = (each - each.mean(axis=1, keepdims=True) for each in (one, other))
+        one = one * varies[:, np.newaxis]
+    elif one.shape[1] > _PAIRWISE_UP_TO:
+        return tau_matrices(np.stack([one, other], axis=1), tie)[:, 0, 1]
+    else:
+        first, second = np.triu_indices(one.shape[1], 1)
+        gaps = (each[:, first] - each[:, second] for each in (one, other))
+        one, other = ((gap > tie).astype(float) - (gap < -tie) for gap in gaps)
+    scale = np.sqrt(np.einsum("ij,ij->i", one, one) * np.einsum("ij,ij->i", other, other))
+    return np.asarray(np.clip(np.einsum("ij,ij->i", one, other) / np.where(scale > 0, scale, np.nan), -1, 1))
+
+
+def known_mean(values: Floats | Sequence[float | None]) -> float | None:
+    numbers = np.array(values, float)
+    return None if np.isnan(numbers).all() else float(np.nanmean(numbers))
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    """A benchmark's scores and the reference for the models that have both, from the reference's worst up."""
+
+    scores: Floats
+    reference: Floats
+    correlation: Correlation
+    tie: float
+
+    @classmethod
+    def of(cls, scores: Floats, reference: Floats, correlation: Correlation, tie: float) -> Self:
+        shared = ~np.isnan(scores) & ~np.isnan(reference)
+        scores, reference = scores[shared], reference[shared].round(12)
+        # Values fix the order, never names. The shuffle keeps its own scores from breaking reference ties.
+        order = np.random.default_rng(0).permutation(np.lexsort((scores, reference)))
+        order = order[reference[order].argsort(kind="stable")]
+        return cls(scores[order], reference[order], correlation, tie)
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def among(self, picks: Ints) -> Floats:
+        return correlate(self.scores[picks], self.reference[picks], self.correlation, self.tie)
+
+    def by_size(self, draws: Draws, sizes: Sequence[int], seed: int = 0) -> dict[int, float | None]:
+        """The mean over draws of each size that the shared models allow."""
+        return {
+            size: known_mean(self.among(draw_models(len(self), size, draws, seed)))
+            for size in sizes
+            if size <= len(self)
+        }
+
+    def by_tier(self) -> dict[str, float | None]:
+        if len(self) < len(TIERS) * MIN_MODELS:
+            return dict.fromkeys(TIERS)
+        thirds = np.array_split(np.arange(len(self)), len(TIERS))
+        return {
+            tier: known_mean(self.among(third[np.newaxis])) for tier, third in zip(TIERS, thirds, strict=True)
+        }
+
+
+def draw_models(n_models: int, size: int, draws: Draws, seed: int = 0) -> Ints:
+    """Draws × size: every run of neighbours, or random draws that use all models about equally often."""
+    if draws == "adjacent" or size == n_models:
+        return np.arange(n_models - size + 1)[:, np.newaxis] + np.arange(size)
+    per_shuffle = n_models // size
+    decks = np.tile(np.arange(n_models), (-(-N_DRAWS // per_shuffle), 1))
+    shuffled = np.random.default_rng([seed, size]).permuted(decks, axis=1)
+    return shuffled[:, : per_shuffle * size].reshape(-1, size)[:N_DRAWS]
+
+
+def interval(agreement: float, n_models: int, correlation: Correlation) -> tuple[float, float]:
+    """95%, over other models like these: Fisher's transform, with Fieller's variance for τ."""
+    variance = 0.437 / (n_models - 4) if correlation == "kendall" else 1 / (n_models - 3)
+    # A perfect match on few models is no certainty: step back by half a swapped pair.
+    limit = 1 - 2 / (n_models * (n_models - 1))
+    centre, reach = np.arctanh(np.clip(agreement, -limit, limit)), 1.96 * np.sqrt(variance)
+    return min(agreement, float(np.tanh(centre - reach))), max(agreement, float(np.tanh(centre + reach)))
+
+
+def z_scores(agreements: Sequence[float | None]) -> list[float | None]:
+    known = np.array([each for each in agreements if each is not None])
+    if len(known) < MIN_BENCHMARKS_FOR_Z or known.std() <= _ROUNDING:
+        return [None] * len(agreements)
+    return [None if each is None else float((each - known.mean()) / known.std()) for each in agreements]
+
+
+def agrees(z: float | None) -> bool | None:
+    return None if z is None else z > MIN_Z + _ROUNDING

@@ -1,0 +1,56 @@
+from typing import Annotated, Literal
+
+import typer
+
+from bq_assets.cli.options import DataOption, Format, FormatOption
+
+
+def agree(
+    benchmark: Annotated[
+        str | None, typer.Argument(metavar="[BENCHMARK]", help="Only this one, in detail.")
+    ] = None,
+    reference: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A benchmark of the reference; repeat it for more. Else all."),
+    ] = None,
+    correlation: Annotated[
+        Literal["kendall", "pearson"], typer.Option(help="Compare ranks, or scores.")
+    ] = "kendall",
+    draws: Annotated[
+        Literal["random", "adjacent"], typer.Option(help="Draw any models, or neighbours in rank.")
+    ] = "random",
+    models: Annotated[
+        int | None, typer.Option(metavar="N", help="Models in each draw. Else 5, 10 and 20.")
+    ] = None,
+    matrix: Annotated[bool, typer.Option("--matrix", help="Kendall's τ for each pair instead.")] = False,
+    output: FormatOption = Format.table,
+    data: DataOption = None,
+) -> None:
+    """How well each benchmark agrees with the others."""
+    from bq_assets.cli import agree_screen
+    from bq_assets.cli.output import emit
+    from bq_assets.errors import InputError
+    from bq_assets.pipeline.agreement import agreement_study
+    from bq_assets.pipeline.standing import open_standing
+    from bq_assets.warehouse.agreement_tables import AGREEMENT, AGREEMENT_PAIRS
+
+    if matrix and (models is not None or (correlation, draws) != ("kendall", "random")):
+        raise InputError(
+            "--matrix is Kendall's τ on all shared models: drop --correlation, --draws and --models."
+        )
+    with open_standing(data) as standing:
+        name = None if benchmark is None else standing.benchmark_named(benchmark)
+        study = agreement_study(standing, reference or (), correlation, draws, models)
+    empty = "Nothing to compare yet. Put results of two benchmarks in drops/, then `bq-assets run`."
+    if matrix:
+        pairs = [
+            pair
+            for own in ([name] if name else study.names)
+            for pair in study.pairs[own]
+            if not reference or pair["other"] in study.method.reference
+        ]
+        emit(pairs, list(AGREEMENT_PAIRS.columns), output, agree_screen.draw_matrix, empty)
+    else:
+        rows = [row for row in study.rows if name in (None, row["benchmark"])]
+        draw = agree_screen.draw_detail if name else agree_screen.draw_leaderboard
+        emit(rows, list(AGREEMENT.columns), output, lambda shown: draw(study, shown), empty)
