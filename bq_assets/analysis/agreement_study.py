@@ -32,6 +32,9 @@ from bq_assets.wording import count
 
 Row = dict[str, Any]
 
+# Among many pairs, some reach a high τ on few models by luck. So its interval must reach no lower than this.
+REDUNDANT_AT_LEAST = 0.85
+
 
 @dataclass(frozen=True)
 class Method:
@@ -133,8 +136,10 @@ class Study:
         return row | {"notes": self._notes(row)}
 
     def _is_redundant(self, pair: Row) -> bool:
-        is_alike = pair["n_models"] >= ADVISED_MODELS and (pair["tau"] or 0) >= SAME_RANKING
-        return is_alike and self._independent(pair["benchmark"], pair["other"])
+        if pair["n_models"] < ADVISED_MODELS or (pair["tau"] or 0) < SAME_RANKING:
+            return False
+        low, _ = interval(pair["tau"], pair["n_models"], "kendall")
+        return low >= REDUNDANT_AT_LEAST and self._independent(pair["benchmark"], pair["other"])
 
     def _notes(self, row: Row) -> list[str]:
         name, n_models, needed = row["benchmark"], row["n_models"], min(self.method.sizes)

@@ -19,7 +19,7 @@ AGREEMENT = Table(
         "bottom": ("DOUBLE", "Agreement within the bottom third."),
         "reliability": ("DOUBLE", "Split-half agreement with itself, stepped up to its full length."),
         "ceiling": ("DOUBLE", "The agreement that this reliability allows with a noiseless reference."),
-        "redundant_with": ("VARCHAR[]", "Benchmarks that rank 10 or more shared models with τ ≥ 0.9."),
+        "redundant_with": ("VARCHAR[]", "Benchmarks with τ ≥ 0.9 to it, and an interval from 0.85 up."),
         "in_smallest_suite": ("BOOLEAN", "Whether it is in the smallest suite found to rank as all do."),
         "notes": ("VARCHAR", "Why a value is null, and other cautions, one on each line."),
     },

@@ -114,3 +114,9 @@ def test_reliability_predicts_a_retest_and_the_ceiling_the_truth():
     tau = split_half(benchmark, TIE)["kendall"]
     assert tau == pytest.approx(stats.kendalltau(first.mean(1), second.mean(1))[0], abs=0.06)
     assert ceiling(tau, "kendall") == pytest.approx(stats.kendalltau(first.mean(1), truth)[0], abs=0.06)
+
+
+@pytest.mark.parametrize(("n_models", "redundant"), [(10, []), (20, ["b"])])
+def test_a_near_match_on_few_models_is_no_redundancy(n_models, redundant):
+    ladder = np.arange(float(n_models))
+    assert rows({"a": ladder, "b": np.r_[1, 0, ladder[2:]]})["a"]["redundant_with"] == redundant
