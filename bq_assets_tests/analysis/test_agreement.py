@@ -119,4 +119,4 @@ def test_reliability_predicts_a_retest_and_the_ceiling_the_truth():
 @pytest.mark.parametrize(("n_models", "redundant"), [(10, []), (20, ["b"])])
 def test_a_near_match_on_few_models_is_no_redundancy(n_models, redundant):
     ladder = np.arange(float(n_models))
-    assert rows({"a": ladder, "b": np.r_[1, 0, ladder[2:]]})["a"]["redundant_with"] == redundant
+    assert rows({"a": ladder, "b": np.r_[1, 0, 3, 2, ladder[4:]]})["a"]["redundant_with"] == redundant
