@@ -44,14 +44,18 @@ class Config(BaseModel):
     def pins(self, entry: BenchmarkEntry) -> BenchmarkSettings:
         return self.settings.for_benchmark(entry.name, *entry.aliases)
 
+    def parts_of(self, name: str) -> tuple[str, ...]:
+        """The benchmarks that an aggregate holds, at any depth."""
+        found: set[str] = set()
+        waiting = [name]
+        while waiting:
+            fresh = {self.benchmark(part).name for part in self.benchmark(waiting.pop()).parts} - found
+            found |= fresh
+            waiting += fresh
+        return tuple(sorted(found - {name}))
+
     def overlap(self, one: str, other: str) -> bool:
-        """Whether either is an aggregate that holds the other, at any depth."""
-
-        def holds(whole: str, part: str, seen: frozenset[str]) -> bool:
-            parts = {self.benchmark(name).name for name in self.benchmark(whole).parts} - seen
-            return part in parts or any(holds(each, part, seen | parts) for each in parts)
-
-        return holds(one, other, frozenset()) or holds(other, one, frozenset())
+        return other in self.parts_of(one) or one in self.parts_of(other)
 
     def excluded(self, entry: BenchmarkEntry) -> list[str]:
         return sorted(

@@ -82,7 +82,18 @@ class SelectionSettings(Section):
 class Rule(Section):
     """Alert when a metric of a cohort is below a threshold."""
 
-    metric: Literal["ds", "cad", "cbrc", "bqs"]
+    metric: Literal[
+        "ds",
+        "cad",
+        "cbrc",
+        "bqs",
+        "agreement",
+        "headroom",
+        "stability",
+        "leakage",
+        "robustness",
+        "judge_bias",
+    ]
     cohort: Literal["all", "recent", "frontier"] = "all"
     # Else the metric's usual threshold for each benchmark.
     below: float | None = None
@@ -155,6 +166,9 @@ class Columns(Section):
     question: str | None = None
     answer: str | None = None
     target: str | None = None
+    item_date: str | None = None
+    judge: str | None = None
+    length: str | None = None
 
 
 class Folder(Section):

@@ -107,7 +107,12 @@ def _follow_held(episode: Episode, seen: Observation, value: float, worse_by: fl
 
 
 def _is_worse(seen: Observation, value: float, announced: float, worse_by: float) -> bool:
-    return is_below(value, seen.threshold) and not is_below(announced - value, worse_by)
+    # A z-score moves by more than `worse_by` on noise alone.
+    return (
+        seen.metric != "agreement"
+        and is_below(value, seen.threshold)
+        and not is_below(announced - value, worse_by)
+    )
 
 
 def _resolving_at(metric: str, threshold: float, margin: float) -> float:

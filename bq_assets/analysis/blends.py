@@ -108,7 +108,9 @@ class Blend:
             (sizes > 0) | ~np.isnan(reported)
         )
         models = tuple(model for model, counted in zip(self.models, counts, strict=True) if counted)
-        return Benchmark(self.after.name, models, scores[counts], (), results[counts])
+        return Benchmark(
+            self.after.name, models, scores[counts], (), results[counts], parts=self.after.remarks.parts
+        )
 
 
 def _places(names: Collection[str], among: list[str]) -> np.ndarray:

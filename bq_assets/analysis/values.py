@@ -24,6 +24,11 @@ def plain_cbrc(sample: ScoreSample, peers: Sequence[ScoreSample], settings: Metr
     return Estimate(fmean(taus)) if taus else Estimate(None, reason="no peer ranks enough of these models")
 
 
+def with_bqs(values: Values, settings: MetricSettings) -> Values:
+    cbrc, ds, cad = (Estimate(values[metric]) for metric in ("cbrc", "ds", "cad"))
+    return values | {"bqs": measure_bqs(cbrc, ds, cad, settings).value}
+
+
 def values_of(
     benchmark: Benchmark,
     members: Mapping[str, Member],
@@ -33,10 +38,6 @@ def values_of(
     settings = settings.model_copy(update={"resamples": 0})
     sample = plain_sample(benchmark)
     cbrc, ds = plain_cbrc(sample, peers, settings), measure_ds(sample, settings)
-    cad = measure_cad(benchmark, members, settings)
-    return {
-        "cbrc": cbrc.value,
-        "ds": ds.value,
-        "cad": cad.value,
-        "bqs": measure_bqs(cbrc, ds, cad, settings).value,
-    }
+    return with_bqs(
+        {"cbrc": cbrc.value, "ds": ds.value, "cad": measure_cad(benchmark, members, settings).value}, settings
+    )

@@ -5,7 +5,22 @@ import sys
 
 import typer
 
-from bq_assets.cli import alerts, drops, explain, history, init, items, models, query, run, score, select, up
+from bq_assets.cli import (
+    agree,
+    alerts,
+    compare,
+    drops,
+    explain,
+    history,
+    init,
+    items,
+    models,
+    query,
+    run,
+    score,
+    select,
+    up,
+)
 from bq_assets.cli.exits import Exit
 from bq_assets.errors import InputError
 
@@ -27,6 +42,8 @@ for command in (
     explain.explain,
     items.items,
     select.select,
+    agree.agree,
+    compare.compare,
 ):
     app.command()(command)
 app.command()(models.models)

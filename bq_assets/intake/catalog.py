@@ -86,6 +86,8 @@ class BenchmarkEntry(Entry):
             raise ValueError("min is given without max; give both")
         if self.max is not None and self.max <= (self.min or 0):
             raise ValueError("max must be above min; where lower is better, set higher_is_better to false")
+        if self.kind == "aggregate" and not self.parts:
+            raise ValueError("an aggregate needs its benchmarks in a `parts` column, separated by |")
         return self
 
     @property

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection
 from datetime import date, datetime
+from typing import Any
 
 import numpy as np
 
 from bq_assets.errors import did_you_mean
+from bq_assets.intake.catalog_cells import read_day
 from bq_assets.intake.eligibility import Texts, barred_runs, early_checkpoints, passed_over, voters
 from bq_assets.intake.evidence import Evidence
 from bq_assets.intake.facts import Codes, from_micros, renamed, to_micros
@@ -69,6 +71,10 @@ def resolve(
     notes = _coverage_notes(model_runs, has[chosen], item_set, barred[chosen], runs.limited[chosen])
     if pins.split_by_subject and "/" not in evidence.entry.name:
         pin_warnings.append("These results name no subject, so they cannot be split. Log their samples.")
+    if unclear := [text for text in evidence.texts.get("item_date", (None, []))[1] if not _day(text)]:
+        pin_warnings.append(
+            f"These item dates are not used: {listing(unclear, 3)}. Write them as 2025-03-31."
+        )
     if n_excluded := sum(evidence.excluded.values()):
         notes.append(f"exclusions.csv leaves out {count(n_excluded, 'item')}.")
     if unknown := [item for item, is_known in evidence.excluded.items() if not is_known]:
@@ -80,6 +86,7 @@ def resolve(
     remarks = Remarks(
         declared_items=evidence.entry.items,
         chance=evidence.entry.chance,
+        parts=evidence.entry.parts,
         scale_problem=scale_problem,
         rank_problem=rank_problem,
         item_problem=scale_problem if out_of_scale else shuffled,
@@ -193,14 +200,22 @@ def _coverage_notes(
     return notes
 
 
-def _item_labels(evidence: Evidence, facts: Columns) -> dict[str, list[str | None]]:
-    labels: dict[str, list[str | None]] = {}
+def _item_labels(evidence: Evidence, facts: Columns) -> dict[str, list[Any]]:
+    labels: dict[str, list[Any]] = {}
     for name, (codes, texts) in evidence.texts.items():
-        if name in ("subject", "question", "target"):
+        if name in ("subject", "question", "target", "item_date"):
             slot = facts.item.astype(np.int64) + 1
             newest = newest_of_each(slot, codes[facts.row], facts.dated_at, len(evidence.items) + 1)
-            labels[name] = [texts[code] if code >= 0 else None for code in newest[1:]]
+            values = [*(map(_day, texts) if name == "item_date" else texts), None]
+            labels[name] = [values[code] for code in newest[1:]]
     return labels
+
+
+def _day(text: str) -> date | None:
+    try:
+        return read_day(text)
+    except ValueError:
+        return None
 
 
 def _answers(

@@ -45,7 +45,7 @@ def gather(
     model, models = renamed(written, [roster.canonical.get(name) for name in names])
     texts = {
         name: renamed(*coded(table, name))
-        for name in ("subject", "question", "answer", "target", "metric")
+        for name in ("subject", "question", "answer", "target", "metric", "item_date", "judge", "length")
         if name in table.column_names
     }
     drop_id, dated_at = table["drop_id"].to_numpy(), table["dated_at"].cast(pa.int64()).to_numpy()

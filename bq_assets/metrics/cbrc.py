@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.settings import MetricSettings
 from bq_assets.wording import listing
 
+_PEERS_AT_ONCE = 10
 _CELLS_AT_ONCE = 1 << 20
 
 
@@ -27,12 +28,23 @@ class PeerTau:
 
 def peer_taus(sample: ScoreSample, peers: Sequence[ScoreSample], settings: MetricSettings) -> list[PeerTau]:
     """A record for each peer but the benchmark itself."""
-    records = []
+    ours = set(sample.models)
+    others = []
     for peer in peers:
         if peer.name != sample.name:
-            shared, taus = _compare([sample, peer], settings)
-            tau = float(taus[0, 1])
-            records.append(PeerTau(peer.name, int(shared[0, 1]), None if math.isnan(tau) else tau))
+            rows = [row for row, model in enumerate(peer.models) if model in ours]
+            others.append(
+                replace(peer, models=tuple(peer.models[row] for row in rows), scores=peer.scores[rows])
+            )
+    records = []
+    # A few at a time, since each call also compares the peers with one another.
+    for start in range(0, len(others), _PEERS_AT_ONCE):
+        some = others[start : start + _PEERS_AT_ONCE]
+        shared, taus = _compare([sample, *some], settings)
+        records += [
+            PeerTau(peer.name, int(size), None if math.isnan(tau) else float(tau))
+            for peer, size, tau in zip(some, shared[0, 1:], taus[0, 1:], strict=True)
+        ]
     return records
 
 
@@ -66,6 +78,10 @@ def _compare(samples: Sequence[ScoreSample], settings: MetricSettings) -> tuple[
     present = (~np.isnan(scores)).astype(np.float64)
     shared = (present @ present.T).astype(np.int64)
     np.fill_diagonal(shared, 0)
+    position = {sample.name: index for index, sample in enumerate(samples)}
+    for index, sample in enumerate(samples):
+        parts = [position[part] for part in sample.parts if part in position]
+        shared[index, parts] = shared[parts, index] = 0
     scores[[index for index, sample in enumerate(samples) if sample.rank_problem]] = np.nan
     return shared, np.where(shared >= settings.min_shared_models, tau_matrix(scores, settings.tie), np.nan)
 
@@ -117,6 +133,8 @@ def _why_null(sample: ScoreSample, shared: Ints, settings: MetricSettings) -> st
         return "it has no peer; add another benchmark to its domain"
     if len(sample.models) < least:
         return f"it needs {least} models, and has {len(sample.models)}"
+    if sample.parts and not shared.any():
+        return "an aggregate is no peer of its own parts, and it has no other"
     if shared.max() < least:
         return f"no peer shares {least} models with it; if their names differ, give aliases in models.csv"
     if np.ptp(sample.scores) <= settings.tie:

@@ -29,6 +29,8 @@ class Benchmark:
     rank_problem: str | None = None
     # Why one item id may not be the same question for every model, which CAD needs.
     item_problem: str | None = None
+    # The benchmarks that it is an aggregate of, and so no peer to.
+    parts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

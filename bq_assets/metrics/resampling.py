@@ -20,6 +20,7 @@ class ScoreSample:
     resampled: Floats | None = field(default=None, repr=False)
     scale_problem: str | None = None
     rank_problem: str | None = None
+    parts: tuple[str, ...] = ()
 
 
 def sample_scores(benchmark: Benchmark, settings: MetricSettings) -> ScoreSample:
@@ -30,6 +31,7 @@ def sample_scores(benchmark: Benchmark, settings: MetricSettings) -> ScoreSample
         _resample(benchmark, settings.resamples),
         benchmark.scale_problem,
         benchmark.rank_problem,
+        benchmark.parts,
     )
 
 

@@ -46,6 +46,7 @@ class Remarks:
     scale_problem: str | None = None
     rank_problem: str | None = None
     item_problem: str | None = None
+    parts: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     # Notes that the user should see at once.
     warnings: tuple[str, ...] = ()
@@ -93,4 +94,5 @@ class Sheet:
             scale_problem=self.remarks.scale_problem,
             rank_problem=self.remarks.rank_problem,
             item_problem=self.remarks.item_problem,
+            parts=self.remarks.parts,
         )

@@ -8,6 +8,7 @@ from functools import partial
 import pyarrow as pa
 
 from bq_assets.errors import did_you_mean
+from bq_assets.intake.catalog import BenchmarkEntry
 from bq_assets.intake.current import resolve
 from bq_assets.intake.evidence import Evidence, gather
 from bq_assets.intake.facts import Holding, of_subject
@@ -71,9 +72,12 @@ class Corpus:
             return self
         return Corpus(config, self.drops, self._holdings, self._facts_of, names)
 
+    def _entry(self, name: str) -> BenchmarkEntry:
+        return self.config.benchmark(name).model_copy(update={"parts": self.config.parts_of(name)})
+
     def evidence(self, name: str) -> Evidence:
         ids = sorted(self._drop_ids[name])
-        entry = self.config.benchmark(name)
+        entry = self._entry(name)
         facts = self._facts_of(sorted(self._written_names[name]), ids)
         return gather(
             of_subject(facts, self._subjects[name]) if name in self._subjects else facts,
@@ -107,7 +111,7 @@ class Corpus:
         return self._keys[name]
 
     def _key(self, name: str) -> str:
-        entry = self.config.benchmark(name)
+        entry = self._entry(name)
         canonical = {model: self.roster.canonical.get(model) for model in self._written_models[name]}
         return content_key(
             __version__,

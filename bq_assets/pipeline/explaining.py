@@ -14,11 +14,17 @@ from bq_assets.analysis.trend import forecast
 from bq_assets.errors import InputError
 from bq_assets.metrics.cbrc import peer_taus
 from bq_assets.metrics.status import certainty, is_below
+from bq_assets.pipeline.agreement import agreement_findings
+from bq_assets.pipeline.capability import capability_findings
 from bq_assets.pipeline.causes import crossing, leading, movement, next_step
 from bq_assets.pipeline.finding import Finding
 from bq_assets.pipeline.items import item_findings
+from bq_assets.pipeline.judges import judge_findings
+from bq_assets.pipeline.leakage import leakage_findings
 from bq_assets.pipeline.replay import replay
+from bq_assets.pipeline.saturation import saturation_findings
 from bq_assets.pipeline.selections import selection_findings
+from bq_assets.pipeline.sensitivity import sensitivity_findings
 from bq_assets.pipeline.standing import Standing
 from bq_assets.pipeline.viewpoint import Drift, Viewpoint
 from bq_assets.warehouse.database import Row
@@ -55,6 +61,12 @@ class Explanation:
             *item_findings(self.standing, self.name),
             *selection_findings(self.standing, self.name),
             *self._peers(),
+            *saturation_findings(self.standing, self.name),
+            *leakage_findings(self.standing, self.name),
+            *agreement_findings(self.standing, self.name),
+            *capability_findings(self.standing, self.name),
+            *judge_findings(self.standing, self.name),
+            *sensitivity_findings(self.standing, self.name),
             *self._outlook(),
             *self._notes(),
             *self._advice(),
@@ -199,7 +211,8 @@ class Explanation:
             )
         if not steps and self.row["status"] != "healthy":
             steps = ["Supply what the notes ask for: a null is not a pass."]
-        if not steps and any(self._cohorts()):
+        stage = self.standing.db.column("SELECT stage FROM saturation WHERE benchmark = ?", self.name)
+        if not steps and (any(self._cohorts()) or stage == ["solved"]):
             steps = ["Keep it for broad comparisons; to rank today's best models, add a harder set."]
         for step in dict.fromkeys(steps or ["Nothing: keep using it."]):
             yield Finding("what to do", step)

@@ -11,6 +11,7 @@ from bq_assets.analysis.blends import EDITS
 from bq_assets.metrics.status import is_below
 from bq_assets.pipeline.causes import cause_sentence, crossing, next_step
 from bq_assets.pipeline.doubts import doubt
+from bq_assets.pipeline.signals import SIGNALS
 from bq_assets.pipeline.standing import Standing
 from bq_assets.project import Config
 from bq_assets.settings import Rule
@@ -68,15 +69,15 @@ def observe(db: Database, config: Config, episodes: Sequence[Episode]) -> list[O
             untold = [row for row in rows if row["event"] > memory["told"].get(key, memory["event"])]
             story = [row for row in untold if row["cause"] not in EDITS] or fresh
             shift = seen.value - episode.value if None in edits else shift
-            if not is_below(seen.value, seen.threshold):
+            if not is_below(seen.value, seen.threshold) and seen.metric not in SIGNALS:
                 goal = min(seen.value, seen.threshold + config.settings.alerts.resolve_margin)
                 hold = doubt(standing, seen, goal, memory["breached_in"].get(key, 0))
         elif seen.benchmark in known:
             # A threshold that rose is an edit too, and so is a new rule.
             before = memory["thresholds"].get(key)
             shift += ALL_OF_IT if before is None or None in edits else before - seen.threshold
-        cause = cause_sentence(story, with_movement=seen.cohort == "all")
-        advice = next_step(seen.benchmark, seen.metric, story)
+        cause = seen.cause or cause_sentence(story, with_movement=seen.cohort == "all")
+        advice = seen.advice or next_step(seen.benchmark, seen.metric, story)
         explained[key] = replace(seen, settings_shift=shift, hold=hold, cause=cause, advice=advice)
     return [explained.get(subject(seen), seen) for seen in observations]
 
@@ -88,6 +89,10 @@ def _by_rule(db: Database, config: Config) -> list[Observation]:
         *settings.alerts.rule,
     ]
     cohorts = {(row["benchmark"], row["cohort"]): row for row in db.rows("SELECT * FROM cohort_quality")}
+    signals = {
+        metric: {row["benchmark"]: row for row in db.rows(SIGNALS[metric].query)}
+        for metric in {rule.metric for rule in rules} & SIGNALS.keys()
+    }
     observations = {}
     for overall in db.rows("SELECT * FROM quality"):
         name, domain = overall["benchmark"], overall["domain"]
@@ -98,7 +103,13 @@ def _by_rule(db: Database, config: Config) -> list[Observation]:
             "bqs": LOW_BQS,
         }
         for rule in rules:
-            if _covers(rule, name, domain):
+            if _covers(rule, name, domain) and rule.metric in SIGNALS:
+                signal, row = SIGNALS[rule.metric], signals[rule.metric].get(name, {})
+                value, low, high = map(row.get, ("value", "low", "high"))
+                threshold = signal.threshold if rule.below is None else rule.below
+                seen = Observation(name, domain, rule.metric, "all", value, low, high, threshold)
+                observations[subject(seen)] = replace(seen, cause=row.get("evidence"), advice=signal.advice)
+            elif _covers(rule, name, domain):
                 row = overall if rule.cohort == "all" else cohorts.get((name, rule.cohort), {})
                 value, low, high = (row.get(rule.metric + end) for end in ("", "_low", "_high"))
                 threshold = usual[rule.metric] if rule.below is None else rule.below

@@ -21,6 +21,7 @@ from bq_assets.warehouse.alerts import add_notices, read_episodes, save_episodes
 from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.drops import read_ledger, read_revision
 from bq_assets.warehouse.history import last_event
+from bq_assets.warehouse.schema import METRICS
 from bq_assets.wording import count
 
 # By kind of change, what `run` calls a benchmark; the gravest first. Any other degraded one is steady.
@@ -103,7 +104,7 @@ def _masked(session: Session, observations: Sequence[Observation]) -> list[Extra
     masked = {
         f"{seen.benchmark}: {seen.metric.upper()} holds only because {why}. Run it again, or withdraw it.": seen
         for seen in observations
-        if seen.value is not None and subject(seen) not in ongoing
+        if seen.value is not None and subject(seen) not in ongoing and seen.metric in METRICS
         if (standing.quality[seen.benchmark]["notes"] or "").count(LOOKS_BROKEN)
         if (why := doubt(standing, seen, seen.threshold))
     }

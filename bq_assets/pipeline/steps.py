@@ -3,7 +3,21 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bq_assets.pipeline import cohorts, history, items, loading, measuring, raising, selections
+from bq_assets.pipeline import (
+    agreement,
+    capability,
+    cohorts,
+    history,
+    items,
+    judges,
+    leakage,
+    loading,
+    measuring,
+    raising,
+    saturation,
+    selections,
+    sensitivity,
+)
 from bq_assets.pipeline.session import Session, StepResult
 
 
@@ -105,10 +119,52 @@ STEPS = (
         selections.refresh_selections,
     ),
     Step(
+        "agreement",
+        "One row for each benchmark: how well it agrees with the others together.",
+        "signals",
+        ("scores",),
+        agreement.refresh_agreement,
+    ),
+    Step(
+        "capability",
+        "One row for each model: its ability on one scale, fitted across all benchmarks.",
+        "signals",
+        ("scores",),
+        capability.refresh_capability,
+    ),
+    Step(
+        "saturation",
+        "One row for each benchmark: its headroom, its tied top models and its stage of life.",
+        "signals",
+        ("scores", "item_quality"),
+        saturation.refresh_saturation,
+    ),
+    Step(
+        "leakage",
+        "One row for each sign that a model has seen a benchmark. A signal, never proof.",
+        "signals",
+        ("capability",),
+        leakage.refresh_leakage,
+    ),
+    Step(
+        "sensitivity",
+        "One row for each benchmark and other choice of method: whether its status survives.",
+        "signals",
+        ("quality", "capability"),
+        sensitivity.refresh_sensitivity,
+    ),
+    Step(
+        "judge_bias",
+        "One row for each judged benchmark and bias: for long answers, or the judge's own brand.",
+        "signals",
+        ("results",),
+        judges.refresh_judge_bias,
+    ),
+    Step(
         "alerts",
         "One row for each episode in which a metric is below its threshold.",
         "monitoring",
-        ("drift",),
+        ("drift", "selective_benchmarks", "agreement", "saturation", "leakage", "sensitivity", "judge_bias"),
         raising.raise_alerts,
     ),
 )

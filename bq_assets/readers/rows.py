@@ -24,6 +24,9 @@ OPTIONAL_COLUMNS = {
     "question": TEXT,
     "answer": TEXT,
     "target": TEXT,
+    "item_date": TEXT,
+    "judge": TEXT,
+    "length": TEXT,
     # The metric that the score is, where a log has several.
     "metric": TEXT,
     # The score was written with a % sign; it is kept as written, so 85.2% is 85.2.

@@ -1,7 +1,11 @@
 """Every table and view, declared once. Those in the `internal` schema are private."""
 
+from bq_assets.warehouse.agreement_tables import AGREEMENT_TABLES
+from bq_assets.warehouse.capability_tables import CAPABILITY_TABLES
 from bq_assets.warehouse.item_tables import ITEM_TABLES
+from bq_assets.warehouse.saturation_tables import SATURATION_TABLES
 from bq_assets.warehouse.selection_tables import SELECTION_TABLES
+from bq_assets.warehouse.sensitivity_tables import SENSITIVITY_TABLES
 from bq_assets.warehouse.table import BENCHMARK, MODEL, Table
 
 FORMAT_VERSION = 1
@@ -135,6 +139,10 @@ PUBLIC_TABLES = (
     ),
     *ITEM_TABLES,
     *SELECTION_TABLES,
+    *SATURATION_TABLES,
+    *SENSITIVITY_TABLES,
+    *CAPABILITY_TABLES,
+    *AGREEMENT_TABLES,
 )
 
 PRIVATE_TABLES = {
@@ -146,14 +154,15 @@ PRIVATE_TABLES = {
     # Append-only, with names and scores as they were written.
     "facts": """drop_id INTEGER, benchmark VARCHAR, model VARCHAR, item VARCHAR, score DOUBLE,
         dated_at TIMESTAMPTZ, undated BOOLEAN, repeat VARCHAR, setup VARCHAR, subject VARCHAR,
-        question VARCHAR, answer VARCHAR, target VARCHAR, metric VARCHAR, percent BOOLEAN, limited BOOLEAN""",
+        question VARCHAR, answer VARCHAR, target VARCHAR, metric VARCHAR,
+        item_date VARCHAR, judge VARCHAR, length VARCHAR, percent BOOLEAN, limited BOOLEAN""",
     "holdings": "drop_id INTEGER, benchmark VARCHAR, models VARCHAR[], subjects VARCHAR[]",
     "sheets": "benchmark VARCHAR, remarks VARCHAR, answer_texts VARCHAR[]",
     "sheet_runs": """benchmark VARCHAR, position INTEGER, model VARCHAR, counted BOOLEAN, setup VARCHAR,
         reported DOUBLE, repeats DOUBLE, dated_at TIMESTAMPTZ, first_day DATE, drop_ids INTEGER[], results DOUBLE[],
         answers INTEGER[]""",
     "sheet_items": """benchmark VARCHAR, position INTEGER, item VARCHAR, in_item_set BOOLEAN,
-        subject VARCHAR, question VARCHAR, target VARCHAR""",
+        subject VARCHAR, question VARCHAR, target VARCHAR, item_date DATE""",
     # What each step last computed for each benchmark, and the key of the inputs that it used.
     "products": "step VARCHAR, benchmark VARCHAR, key VARCHAR, value VARCHAR",
     # The drops and the config behind each day's snapshot, from which it can be computed again.

@@ -96,7 +96,7 @@ def read_samples(db: Database) -> dict[str, ScoreSample]:
     samples = {}
     for row in rows:
         name, remarks = row["benchmark"], json.loads(row["remarks"])
-        problems = remarks["scale_problem"], remarks["rank_problem"]
+        problems = remarks["scale_problem"], remarks["rank_problem"], tuple(remarks["parts"])
         samples[name] = ScoreSample(
             name, tuple(row["models"]), np.array(row["scores"], float), None, *problems
         )

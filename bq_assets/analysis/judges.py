@@ -1,0 +1,43 @@
+"""What a judge rewards besides a good answer."""
+
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from bq_assets.metrics.records import Floats, Ints
+
+FEWEST_ITEMS = 20
+SWEEPS = 20
+
+
+@dataclass(frozen=True)
+class Effect:
+    effect: float
+    low: float
+    high: float
+    p_value: float
+
+
+def effect_of(feature: Floats, scores: Floats, held_fixed: list[Ints], item: Ints) -> Effect | None:
+    """The score's slope on a feature within these groupings, with errors clustered by item."""
+    groupings = [np.unique(codes, return_inverse=True)[1] for codes in held_fixed]
+    items, item = np.unique(item, return_inverse=True)
+    if len(items) < FEWEST_ITEMS:
+        return None
+
+    def within(values: Floats) -> Floats:
+        for group in groupings * SWEEPS:
+            values = values - (np.bincount(group, values) / np.bincount(group))[group]
+        return values
+
+    feature, scores = within(feature), within(scores)
+    if (spread := float(feature @ feature)) < 1e-6 * len(feature):
+        return None
+    slope = float(feature @ scores) / spread
+    error = math.sqrt(float((np.bincount(item, feature * (scores - slope * feature)) ** 2).sum())) / spread
+    error = max(error * len(items) / (len(items) - 1), 1e-9)
+    return Effect(
+        slope, slope - 1.96 * error, slope + 1.96 * error, 2 * NormalDist().cdf(-abs(slope) / error)
+    )

@@ -1,0 +1,126 @@
+"""The step that asks whether each benchmark's status and rank survive other choices."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from bq_assets.analysis import sensitivity
+from bq_assets.analysis.values import NO_VALUES, Values, values_of, with_bqs
+from bq_assets.intake.current import resolve
+from bq_assets.keys import content_key
+from bq_assets.metrics.status import status_of
+from bq_assets.pipeline.finding import Finding
+from bq_assets.pipeline.quality import Row, thresholds_of
+from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.standing import Standing
+from bq_assets.warehouse import products
+from bq_assets.wording import listing
+
+MOST_SETUPS = 5
+# Under these, every benchmark moves, so each is ranked among the others as they would be.
+SHARED_CHOICES = ("epsilon", "lambda", "weights", "ordering")
+
+
+def refresh_sensitivity(session: Session) -> StepResult:
+    db, standing = session.db, Standing(session.db)
+    settings, bqs_keys = standing.config.settings.metrics, products.read_keys(db, "bqs")
+    keys = {
+        name: content_key(bqs_keys[name], row["min_ds"], row["min_cad"])
+        for name, row in standing.quality.items()
+        if name in bqs_keys and name in standing.samples
+    }
+    stale, gone = products.outdated(db, "sensitivity", keys)
+    products.store(db, "sensitivity", keys, {name: list(_variations(standing, name)) for name in stale}, gone)
+    variations = products.read_values(db, "sensitivity")
+    usual = {name: _values(standing.quality[name]) for name in variations}
+    for row in db.rows(
+        "SELECT benchmark, cad_by_ability FROM benchmark_scale WHERE cad_by_ability IS NOT NULL"
+    ):
+        if (values := usual.get(row["benchmark"])) and values["cad"] is not None:
+            reordered = with_bqs(values | {"cad": row["cad_by_ability"]}, settings)
+            variations[row["benchmark"]].append(("ordering", "families ordered by ability", reordered))
+    fields: dict[str, dict[str, Values]] = defaultdict(lambda: dict(usual))
+    for name, own in variations.items():
+        for choice, label, values in own:
+            if choice in SHARED_CHOICES:
+                fields[label][name] = values
+    rows = [
+        {"benchmark": name, "choice": choice, "variation": label, **values}
+        | _verdict(standing, name, values)
+        | {
+            "rank": _rank(name, values, fields.get(label, usual)),
+            "usual_rank": _rank(name, usual[name], usual),
+        }
+        for name, own in variations.items()
+        for choice, label, values in own
+    ]
+    db.execute("DELETE FROM sensitivity")
+    db.insert("sensitivity", rows)
+    turned = db.rows("SELECT benchmark, variation, status FROM sensitivity WHERE NOT survives ORDER BY ALL")
+    return StepResult(len(rows), {"statuses that turn": len(turned)}, turned)
+
+
+def _values(row: Row) -> Values:
+    return {metric: row[metric] for metric in NO_VALUES}
+
+
+def _variations(standing: Standing, name: str) -> Iterator[sensitivity.Variation]:
+    config, members = standing.config, standing.roster.members
+    settings, values = config.settings.metrics, _values(standing.quality[name])
+    sheet, sample, peers = standing.sheet(name), standing.samples[name], standing.peers(name)
+    yield from sensitivity.other_constants(sample, values, settings)
+    yield from sensitivity.without_a_peer(sample, peers, values, settings)
+    yield from sensitivity.without_a_family(
+        sheet, members, peers, values, thresholds_of(name, config), settings
+    )
+    # Only a benchmark whose runs name a setup is worth reading again.
+    if any(run.setup for run in sheet.runs):
+        evidence = standing.viewpoint.corpus.evidence(name)
+        in_use = {run.setup for run in sheet.runs if run.counted}
+        pins = config.pins(evidence.entry)
+        for setup in [each for each in evidence.setups if {each} != in_use][:MOST_SETUPS]:
+            pinned = pins.model_copy(update={"setup": setup})
+            other = resolve(
+                evidence,
+                config.settings.model_copy(update={"benchmark": {name: pinned}}),
+                standing.viewpoint.cutoff,
+            )
+            if other and len(other.benchmark.models) >= settings.min_models:
+                yield (
+                    "setup",
+                    f"under the setup {setup}",
+                    values_of(other.benchmark, members, peers, settings),
+                )
+
+
+def _verdict(standing: Standing, name: str, values: Values) -> Row:
+    row = standing.quality[name]
+    status = status_of(values["ds"], values["cad"], thresholds_of(name, standing.config))
+    is_comparable = status != "unknown" and all(
+        (values[m] is None) == (row[m] is None) for m in ("ds", "cad")
+    )
+    return {"status": status, "survives": status == row["status"] if is_comparable else None}
+
+
+def _rank(name: str, values: Values, field: dict[str, Values]) -> int | None:
+    metric = "ds" if values["bqs"] is None else "bqs"
+    rivals = [
+        v[metric] for other, v in field.items() if other != name and (v["bqs"] is None) == (metric == "ds")
+    ]
+    own = values[metric]
+    return None if own is None else 1 + sum(rival is not None and rival > own + 1e-9 for rival in rivals)
+
+
+def sensitivity_findings(standing: Standing, name: str) -> list[Finding]:
+    rows = standing.db.rows("SELECT * FROM sensitivity WHERE benchmark = ? AND survives IS NOT NULL", name)
+    if not rows:
+        return []
+    ranks = sorted(rank for row in rows for rank in (row["rank"], row["usual_rank"]) if rank)
+    places = (
+        f" Its rank among the benchmarks is {' to '.join(map(str, dict.fromkeys(ranks[:1] + ranks[-1:])))}."
+    )
+    if turned := [row for row in rows if not row["survives"]]:
+        text = f"It would be {turned[0]['status']} given: {listing((row['variation'] for row in turned), 2)}."
+        return [Finding("sensitivity", text), Finding("sensitivity", places.strip(), is_detail=True)]
+    return [
+        Finding("sensitivity", f"Its status survives all {len(rows)} other choices.{places}", is_detail=True)
+    ]
