@@ -33,7 +33,7 @@ def flagged(gap: Gap, n_tests: int) -> dict[str, float] | None:
 
     p_value = float(stdtr(gap.freedom, -gap.size / gap.error)) * n_tests
     reach = float(stdtrit(gap.freedom, 0.975)) * gap.error
-    found = {"gap": gap.size, "low": gap.size - reach, "high": gap.size + reach, "p_value": p_value}
+    found = {"gap": gap.size, "low": gap.size - reach, "high": min(gap.size + reach, 1), "p_value": p_value}
     return found if p_value < ALPHA else None
 
 

@@ -83,7 +83,7 @@ def assess(benchmark: Benchmark, chance: float, ceiling: Ceiling) -> Saturation:
         low = _headroom(_wilson(best, size, critical_z(1)), chance, ceiling.low)
         high = _headroom(least, chance, ceiling.high)
         first, last = (list(STAGES).index(stage_at(end)) for end in (low, high))
-        if last - first > 1 and high - low > 0.3:
+        if high - low > (0.3 if last - first > 1 else 0.5):
             stage = None
             notes.append("No stage: it has too few items to tell.")
         elif last != first:

@@ -93,7 +93,9 @@ class Corpus:
 
     def unused_settings(self) -> list[str]:
         known = {*self.benchmarks, *self._whole_names}
+        entries = [self.config.benchmark(name) for name in self.benchmarks]
         places = {
+            "benchmarks.csv names the twin or part": [n for e in entries for n in (e.twin, *e.parts) if n],
             "The settings have a section for": self.config.settings.benchmark,
             "exclusions.csv names": self.config.exclusions,
         }

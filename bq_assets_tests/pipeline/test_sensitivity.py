@@ -71,3 +71,9 @@ def test_judge_biases_are_found_and_alert_only_by_a_rule(team):
     team.write("bq-assets.toml", "".join(f'[[alerts.rule]]\nmetric = "{name}"\n' for name in signals))
     team.run()
     assert team.query("SELECT benchmark FROM alerts WHERE metric = 'judge_bias'") == [{"benchmark": "skewed"}]
+
+
+def test_a_misspelt_twin_is_named(team):
+    team.drop("a.csv", ladder())
+    team.write("benchmarks.csv", "benchmark,twin\nquiz,quizz\n")
+    assert "'quizz', which has no results" in team.run()[0]
