@@ -134,6 +134,9 @@ class AlertSettings(Section):
     ui_url: str = Field(
         "http://127.0.0.1:3000", description="Where Dagster's UI is, for the links in messages."
     )
+    report_url: str = Field(
+        "", description="Where you publish report.html, for messages. Else its file is named."
+    )
     rule: tuple[Rule, ...] = ()
     route: tuple[Route, ...] = ()
 

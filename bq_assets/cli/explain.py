@@ -25,4 +25,7 @@ def explain(
         explanation = Explanation(standing, standing.benchmark_named(benchmark), since, until)
         findings = explanation.findings()
     rows = [finding.row() for finding in findings]
+    if output is Format.markdown:
+        emit([each.row() for each in findings if everything or not each.is_detail], ("topic", "text"), output)
+        return
     emit(rows, FINDING_COLUMNS, output, lambda _: draw_explanation(explanation, findings, everything))

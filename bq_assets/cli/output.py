@@ -18,6 +18,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from bq_assets.cli.markdown import markdown_table
 from bq_assets.cli.options import Format
 from bq_assets.wording import printable, spreadsheet_safe
 
@@ -74,6 +75,8 @@ def emit(
         writer.writerows([_csv_cell(row[name]) for name in columns] for row in rows)
     elif not rows:
         write(empty)
+    elif output is Format.markdown:
+        print(markdown_table(columns, ([row[name] for name in columns] for row in rows)))
     elif draw:
         draw(rows)
     else:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 from rich.text import Text
 
+from bq_assets.cli.markdown import escaped, markdown_table
 from bq_assets.cli.options import Format
 from bq_assets.cli.output import Rows, draw_table, emit, write
 from bq_assets.warehouse.schema import METRICS, QUALITY_COLUMNS
@@ -21,6 +22,9 @@ LEGEND = (
 
 
 def print_quality(rows: Rows, output: Format, empty: str = "No results yet.") -> None:
+    if rows and output is Format.markdown:
+        print(_as_markdown(rows))
+        return
     emit(rows, list(rows[0] if rows else QUALITY_COLUMNS), output, _draw, empty)
 
 
@@ -28,9 +32,32 @@ def status_cell(status: str, change: str | None = None) -> Text:
     return Text(f"{status}, {change}" if change not in (None, "baseline") else status, STATUS_STYLES[status])
 
 
-def _draw(rows: Rows) -> None:
+def _headline(rows: Rows) -> str:
     statuses = Counter(row["status"] for row in rows)
-    write(f"{count(len(rows), 'benchmark')}: {', '.join(f'{n} {s}' for s, n in statuses.items())}", "bold")
+    return f"{count(len(rows), 'benchmark')}: {', '.join(f'{n} {s}' for s, n in statuses.items())}"
+
+
+def _as_markdown(rows: Rows) -> str:
+    table = markdown_table(
+        ["benchmark", "status", *map(str.upper, METRICS), "models", "what is wrong"],
+        (
+            [
+                row["benchmark"],
+                status_cell(row["status"], row.get("change")).plain,
+                *(row[m] for m in METRICS),
+                row["n_models"],
+                row["finding"] or "",
+            ]
+            for row in rows
+        ),
+    )
+    notes = [f"- **{escaped(row['benchmark'])}**: {escaped(row['notes'])}" for row in rows if row["notes"]]
+    details = ["<details><summary>Notes, and why values are null</summary>", "\n".join(notes), "</details>"]
+    return "\n\n".join([f"### {_headline(rows)}", table, *(details if notes else [])])
+
+
+def _draw(rows: Rows) -> None:
+    write(_headline(rows), "bold")
     write()
     draw_table(
         ["benchmark", "status", *map(str.upper, METRICS), "models", "what is wrong"],

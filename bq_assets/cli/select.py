@@ -34,7 +34,7 @@ def select(
     from bq_assets.cli import select_screen as screen
     from bq_assets.cli.output import emit, progress, say
     from bq_assets.pipeline.exports import for_inspect, for_lm_eval, task_names
-    from bq_assets.pipeline.selecting import Request, select_from
+    from bq_assets.pipeline.selecting import Request, item_rows, proof_rows, select_from
     from bq_assets.pipeline.selection_files import write_selection
     from bq_assets.pipeline.standing import open_standing
     from bq_assets.project import Project
@@ -53,7 +53,7 @@ def select(
         proof = choice.pool.prove(choice.selection)
     if (name or export) and not choice.is_stored:
         say(f"Stored as {choice.selection.name!r} in {write_selection(project.root, choice.selection)}.")
-    rows = screen.proof_rows(choice, proof)
+    rows = proof_rows(choice, proof)
     if export is None and output is Format.table:
         pinned = standing.config.pins(standing.config.benchmark(sheet.name)).setup
         screen.draw_selection(choice, proof, pinned, is_kept=bool(name) or choice.is_stored)
@@ -63,6 +63,6 @@ def select(
         print(exported.text)
         say(f"{exported.advice}\nPut its log in drops/ and `bq-assets run` for an estimated full score.")
     elif export:
-        emit(screen.item_rows(choice), ("item", "subject", "weight"), Format.csv)
+        emit(item_rows(choice), ("item", "subject", "weight"), Format.csv)
     else:
         emit(rows, list(rows[0]), output)

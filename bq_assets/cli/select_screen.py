@@ -1,36 +1,10 @@
 """What `select` prints."""
 
-from dataclasses import asdict, fields
-
-from bq_assets.analysis.proof import Proof, Trial
+from bq_assets.analysis.proof import Proof
 from bq_assets.cli.output import NULL, draw_table, write
 from bq_assets.pipeline.selecting import Choice
 from bq_assets.pipeline.tracking import estimate_rows, track
-from bq_assets.warehouse.database import Row
 from bq_assets.wording import count
-
-
-def proof_rows(choice: Choice, proof: Proof) -> list[Row]:
-    """One for each trial; with none, one of nulls that gives the reason."""
-    selection, size = choice.selection, len(choice.selection.items)
-    head = {"benchmark": choice.pool.sheet.name, "name": selection.name, "method": selection.method}
-    sizes = {"n_items": size, "ratio": size / len(choice.pool.items)}
-    own = {name: getattr(proof, name) for name in ("ds", "stability", "beats_random")}
-    tail = {"full_ds": proof.full_ds, "full_stability": proof.full_stability, "notes": proof.sentence}
-    blank = dict.fromkeys(field.name for field in fields(Trial)) | {"method": selection.method}
-    return [
-        head | sizes | trial | (own if trial["method"] == selection.method else dict.fromkeys(own)) | tail
-        for trial in [asdict(trial) for trial in proof.trials] or [blank]
-    ]
-
-
-def item_rows(choice: Choice) -> list[Row]:
-    items, subjects = choice.selection.items, {item.item: item.subject for item in choice.pool.sheet.items}
-    weights = choice.selection.weights or [1 / len(items)] * len(items)
-    return [
-        {"item": item, "subject": subjects.get(item), "weight": weight}
-        for item, weight in zip(items, weights, strict=True)
-    ]
 
 
 def summary(choice: Choice, proof: Proof) -> list[str]:

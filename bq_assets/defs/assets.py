@@ -5,6 +5,7 @@ from functools import partial
 import dagster as dg
 
 from bq_assets.defs.benchmarks import report_cards
+from bq_assets.defs.charts import quality_chart
 from bq_assets.defs.checks import CHECKS
 from bq_assets.defs.metadata import source_link, table
 from bq_assets.defs.resource import DataDirectory
@@ -13,6 +14,7 @@ from bq_assets.pipeline.session import Session
 from bq_assets.pipeline.steps import PAST_DAY_STEPS, STEPS, Step
 from bq_assets.pipeline.views import benchmark_cards
 
+CARD_STEPS = {"quality", "quality_history"}
 Outcome = dg.MaterializeResult[None] | dg.AssetCheckResult
 
 
@@ -43,8 +45,14 @@ def step_asset(step: Step) -> dg.AssetsDefinition:
             if context.selected_asset_keys:
                 outcomes.append(_materialise(step, session))
                 work.has_changes = True
-                if step.name == "quality" and not session.is_past:
-                    work.once_published.append(partial(report_cards, context, benchmark_cards(session)))
+                # The cards wait for the day's snapshot, unless this run takes none.
+                if (
+                    step.name in CARD_STEPS
+                    and not session.is_past
+                    and not work.pending & CARD_STEPS - {step.name}
+                ):
+                    cards = benchmark_cards(session, with_history=True)
+                    work.once_published.append(partial(report_cards, context, cards))
             if checks and not session.is_past:
                 wanted = {key.name for key in context.selected_asset_check_keys}
                 outcomes += [result for result in checks.evaluate(session) if result.check_name in wanted]
@@ -58,6 +66,11 @@ def _materialise(step: Step, session: Session) -> dg.MaterializeResult[None]:
         raise InputError(f"{step.name} is about today. Leave it out of a run for a past day.")
     result = step.run(session)
     preview = {"preview": table(result.table)} if result.table else {}
+    chart = quality_chart(benchmark_cards(session)) if step.name == "quality" else {}
+    facts = {
+        key: dg.MetadataValue.url(str(value)) if key == "report" else value
+        for key, value in result.facts.items()
+    }
     return dg.MaterializeResult(
-        asset_key=step.name, metadata={"dagster/row_count": result.rows, **result.facts, **preview}
+        asset_key=step.name, metadata={"dagster/row_count": result.rows, **facts, **chart, **preview}
     )

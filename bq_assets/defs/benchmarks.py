@@ -5,6 +5,7 @@ from typing import Any
 
 import dagster as dg
 
+from bq_assets.defs.charts import history_chart
 from bq_assets.defs.metadata import source_link, table
 from bq_assets.defs.resource import BENCHMARK_ASSET, DataDirectory
 from bq_assets.errors import InputError
@@ -28,7 +29,8 @@ def describe(card: Card) -> dict[str, Any]:
         "benchmark": printable(row["benchmark"]),
         "status": row["status"],
         **{name.upper(): _reading(row, name, thresholds.get(name)) for name in ("cbrc", "ds", "cad", "bqs")},
-        "notes": printable(row["notes"] or "none"),
+        **history_chart(card.history),
+        "notes": printable((row["notes"] or "none").replace("\n", " ")),
         "models": row["n_models"],
         "items": "none" if row["n_items"] is None else row["n_items"],
         "drop_count": len(card.drops),

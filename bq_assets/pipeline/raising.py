@@ -65,7 +65,9 @@ def raise_alerts(session: Session) -> StepResult:
             f"{count(statuses.total(), 'benchmark')}: {', '.join(f'{n} {s}' for s, n in statuses.items())}."
         )
         db.remember("has_baseline", True)
-    link = f"{ui_url(session.config.settings.alerts)}/runs/{session.run_id}"
+    settings = session.config.settings.alerts
+    report = settings.report_url or (session.project.warehouse_dir / "report.html").as_uri()
+    link = f"{ui_url(settings)}/runs/{session.run_id} Report: {report}"
     notices = notices_for(
         changes,
         session.run_id,

@@ -1,12 +1,12 @@
 """From what the user asks for to a selection with its proof."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from bq_assets.analysis.proof import Proof, prove, smallest_size
+from bq_assets.analysis.proof import Proof, Trial, prove, smallest_size
 from bq_assets.analysis.selection import METHODS, select_items
 from bq_assets.errors import InputError, did_you_mean
 from bq_assets.intake.roster import Roster
@@ -16,6 +16,7 @@ from bq_assets.metrics.sheet import Sheet
 from bq_assets.pipeline.selection_files import StoredSelection, read_selections
 from bq_assets.pipeline.standing import Standing
 from bq_assets.settings import Settings
+from bq_assets.warehouse.database import Row
 
 
 @dataclass(frozen=True)
@@ -167,3 +168,26 @@ def _size(pool: Pool, request: Request, method: str, ratio: float) -> int:
             "Add models, lower it, or give --ratio or --count."
         )
     return size
+
+
+def proof_rows(choice: Choice, proof: Proof) -> list[Row]:
+    """One for each trial; with none, one of nulls that gives the reason."""
+    selection, size = choice.selection, len(choice.selection.items)
+    head = {"benchmark": choice.pool.sheet.name, "name": selection.name, "method": selection.method}
+    sizes = {"n_items": size, "ratio": size / len(choice.pool.items)}
+    own = {name: getattr(proof, name) for name in ("ds", "stability", "beats_random")}
+    tail = {"full_ds": proof.full_ds, "full_stability": proof.full_stability, "notes": proof.sentence}
+    blank = dict.fromkeys(field.name for field in fields(Trial)) | {"method": selection.method}
+    return [
+        head | sizes | trial | (own if trial["method"] == selection.method else dict.fromkeys(own)) | tail
+        for trial in [asdict(trial) for trial in proof.trials] or [blank]
+    ]
+
+
+def item_rows(choice: Choice) -> list[Row]:
+    items, subjects = choice.selection.items, {item.item: item.subject for item in choice.pool.sheet.items}
+    weights = choice.selection.weights or [1 / len(items)] * len(items)
+    return [
+        {"item": item, "subject": subjects.get(item), "weight": weight}
+        for item, weight in zip(items, weights, strict=True)
+    ]

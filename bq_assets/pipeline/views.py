@@ -1,5 +1,6 @@
 """What Dagster and `run` show of a run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bq_assets.intake.rules import RULES
@@ -12,6 +13,8 @@ from bq_assets.warehouse.drops import read_ledger
 from bq_assets.warehouse.sheets import feeding_drops
 from bq_assets.wording import count
 
+HISTORY = "SELECT as_of, ds, cad, min_ds, min_cad FROM quality_history WHERE benchmark = ? ORDER BY as_of"
+
 
 @dataclass(frozen=True)
 class Card:
@@ -20,6 +23,7 @@ class Card:
     cad_threshold: float
     drops: list[str]
     changed: bool
+    history: Sequence[Row] = ()
 
 
 def gate_verdicts(session: Session) -> dict[str, list[str]]:
@@ -28,7 +32,7 @@ def gate_verdicts(session: Session) -> dict[str, list[str]]:
     return {rule.name: [message for name, message in problems if name == rule.name] for rule in RULES}
 
 
-def benchmark_cards(session: Session) -> list[Card]:
+def benchmark_cards(session: Session, *, with_history: bool = False) -> list[Card]:
     """A card has changed if it differs from the one that an earlier run was given."""
     db = session.db
     drops, shown = feeding_drops(db), db.recall("cards", {})
@@ -39,7 +43,9 @@ def benchmark_cards(session: Session) -> list[Card]:
         key = content_key(row, paths)
         if shown.get(name, [None])[0] != key:
             shown[name] = [key, session.run_id]
-        cards.append(Card(row, row["min_ds"], row["min_cad"], paths, shown[name][1] == session.run_id))
+        is_changed = shown[name][1] == session.run_id
+        history = db.rows(HISTORY, name) if with_history and is_changed else ()
+        cards.append(Card(row, row["min_ds"], row["min_cad"], paths, is_changed, history))
     db.remember("cards", {card.row["benchmark"]: shown[card.row["benchmark"]] for card in cards})
     return cards
 

@@ -1,0 +1,26 @@
+"""Rows as Markdown, for a pull request or a job summary."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from bq_assets.wording import printable
+
+MARKUP = re.compile(r"[\\`*_\[\]|~#!$]|(?<=:)/|(?<=www)\.")
+ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"}
+
+
+def escaped(value: Any) -> str:
+    """Users' text makes no markup, link or mention."""
+    if value is None:
+        return "–"
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    lines = (MARKUP.sub(r"\\\g<0>", printable(line)) for line in text.split("\n"))
+    return "<br>".join("".join(ENTITIES.get(char, char) for char in line) for line in lines)
+
+
+def markdown_table(headers: Sequence[str], cells: Iterable[Sequence[Any]]) -> str:
+    lines = [list(map(escaped, headers)), ["---"] * len(headers), *(list(map(escaped, row)) for row in cells)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
