@@ -101,7 +101,7 @@ def filled(results: Floats) -> Floats:
     if not missing.any():
         return results
     results = results[~missing.all(axis=1)]
-    means = np.nan_to_num(row_means(results.T), nan=np.nanmean(results) if results.size else 0.5)
+    means = np.nan_to_num(row_means(results.T), nan=float(np.nanmean(results)) if results.size else 0.5)
     guesses = np.clip(means + row_means(results - means)[:, None], 0, 1)
     return np.where(np.isnan(results), guesses, results)
 

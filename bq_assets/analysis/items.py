@@ -36,7 +36,7 @@ def judge_items(
         return None
     items = [item for item in sheet.items if item.in_item_set]
     results = benchmark.results[has_results]
-    answers = _wrong_answers(sheet, has_results, results, items)
+    answers = _wrong_answers(sheet, np.asarray(has_results), results, items)
     obstacle = benchmark.item_problem or _obstacle(results)
     audit = None if obstacle else audit_keys(results, answers, guessing_floor(sheet, sheet.remarks.chance))
 

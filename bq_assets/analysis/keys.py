@@ -34,7 +34,7 @@ def audit_keys(results: Floats, wrong_answers: Ints | None = None, chance: float
     used_answers, suspicion = False, _posterior(ratios, share)
     unproven = _posterior(curves.slip_ratios, max(share, _LEAST_SHARE))
     if wrong_answers is not None:
-        answered = (wrong_answers >= 0).any(axis=0) | ~(results <= 0.5).any(axis=0)
+        answered = np.asarray((wrong_answers >= 0).any(axis=0) | ~(results <= 0.5).any(axis=0))
         # Where most misses carry no answer, the key would seem to win every vote.
         covered = 2 * (wrong_answers >= 0).sum() > (results[:, answered] <= 0.5).sum()
         if used_answers := bool(covered and answered.sum() >= max(LEAST_ITEMS, len(answered) / 2)):

@@ -83,7 +83,7 @@ def _independence(right: Singles, seen: Singles, abilities: Floats) -> Floats:
     """One over the number of models that share each model's luck, so that a family is not many witnesses."""
     left = seen * (right - right.sum(axis=0) / np.maximum(seen.sum(axis=0), 1))
     left -= seen * (left.sum(axis=1) / seen.sum(axis=1))[:, None]
-    trend = (abilities / max(np.linalg.norm(abilities), 1e-6)).astype(np.float32)
+    trend = (abilities / max(float(np.linalg.norm(abilities)), 1e-6)).astype(np.float32)
     left -= np.outer(trend, trend @ left)
     left /= np.maximum(np.linalg.norm(left, axis=1, keepdims=True), 1e-6)
     # Taking out the item's mean makes even strangers correlate by -1 / (n - 1).
