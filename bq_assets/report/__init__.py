@@ -1,0 +1,1 @@
+"""The HTML report: data in, one self-contained page out."""

@@ -1,0 +1,129 @@
+// Building blocks of every page. Text reaches the document as text nodes only, never as markup.
+"use strict";
+const BQ = { data: JSON.parse(document.getElementById("data").textContent) };
+
+(() => {
+  function fill(node, attrs, children) {
+    for (const [name, value] of Object.entries(attrs || {})) {
+      if (value == null || value === false) continue;
+      if (typeof value === "function") node.addEventListener(name.slice(2).toLowerCase(), value);
+      // The page's security policy forbids style attributes, but allows the style object.
+      else if (name === "style") node.style.cssText = value;
+      else node.setAttribute(name, value === true && !name.startsWith("aria-") ? "" : value);
+    }
+    for (const child of children.flat(Infinity)) if (child != null && child !== false) node.append(child);
+    return node;
+  }
+  const el = (tag, attrs, ...children) => fill(document.createElement(tag), attrs, children);
+  BQ.el = el;
+  BQ.svg = (tag, attrs, ...children) =>
+    fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attrs, children);
+
+  BQ.link = (name) => `#benchmark/${encodeURIComponent(name)}`;
+  BQ.number = (value, digits = 2) =>
+    value == null ? "–" : value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+  BQ.count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+  BQ.MEANINGS = {
+    ds: "Discriminability: how well the benchmark tells models apart.",
+    cad: "Capability alignment: 1 if no model ever beats a larger one of its own family on an item.",
+    cbrc: "Ranking consistency: how closely it orders models as its domain's other benchmarks do, from −1 to 1.",
+    bqs: "Quality score: a weighted sum of DS, CAD and CBRC.",
+  };
+
+  const SYMBOLS = { healthy: "✓", loaded: "✓", degraded: "▼", rejected: "✕", partial: "◐", unknown: "?", watch: "!" };
+  BQ.status = (status) =>
+    el("span", { class: `status is-${status}` }, el("span", { "aria-hidden": "true" }, SYMBOLS[status] || "○"), " ", status);
+
+  BQ.section = (title, sentence, ...children) =>
+    el("section", { class: "card" }, el("h2", {}, title), sentence ? el("p", { class: "muted lead" }, sentence) : null, children);
+
+  // Backticks in advice mark a command.
+  BQ.prose = (text) => text.split("`").map((part, i) => (i % 2 ? el("code", {}, part) : part));
+
+  function csvCell(value) {
+    if (value == null) return "";
+    if (typeof value === "number" || typeof value === "boolean") return String(value);
+    const text = Array.isArray(value) ? value.join("; ") : String(value);
+    // A spreadsheet would run text that starts like a formula.
+    const safe = /^(\s*[=+\-@]|[\t\r\n])/.test(text) ? `'${text}` : text;
+    return `"${safe.replaceAll('"', '""')}"`;
+  }
+
+  function download(file, keys, rows) {
+    const lines = [keys, ...rows.map((row) => keys.map((key) => row[key]))];
+    const text = lines.map((cells) => `${cells.map(csvCell).join(",")}\r\n`).join("");
+    // Excel needs the byte order mark to read UTF-8.
+    const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
+    el("a", { href, download: `${file.replace(/\.csv$/, "").replace(/[^\p{L}\p{N}._-]+/gu, "-")}.csv` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 10000);
+  }
+
+  const collator = new Intl.Collator("en", { numeric: true });
+  function sorted(rows, column, sign) {
+    const valueOf = column.order || ((row) => row[column.key]);
+    return [...rows].sort((first, second) => {
+      const [a, b] = [valueOf(first), valueOf(second)];
+      if (a == null || b == null) return (a == null) - (b == null);
+      return sign * (typeof a === "string" ? collator.compare(a, b) : a - b);
+    });
+  }
+
+  function cell(column, row) {
+    const value = row[column.key];
+    const plain = () => {
+      if (typeof value !== "number") return value == null ? "–" : String(value);
+      return Number.isInteger(value) ? value.toLocaleString("en") : BQ.number(value);
+    };
+    return el("td", { class: column.numeric ? "numeric" : null }, column.render ? column.render(row) : plain());
+  }
+
+  // A column is {key, label, numeric, render(row), order(row)}. `fields` are the CSV's keys, if not the columns'.
+  BQ.table = ({ caption, file, columns, rows, limit = Infinity, search, fields }) => {
+    const view = { column: null, sign: 1, words: [], limit };
+    const keys = fields || columns.map((column) => column.key).filter(Boolean);
+    const body = el("tbody");
+    const tally = el("span", { class: "muted", "aria-live": "polite" });
+    const more = el("button", { type: "button", onclick: () => update({ limit: Infinity }) }, "Show all");
+    const drawn = new Map();
+
+    function matching() {
+      const found = rows.filter((row) =>
+        view.words.every((word) => columns.some(({ key }) => typeof row[key] === "string" && row[key].toLowerCase().includes(word))));
+      return view.column ? sorted(found, view.column, view.sign) : found;
+    }
+
+    function update(change) {
+      Object.assign(view, change);
+      const found = matching();
+      const shown = found.slice(0, view.limit);
+      for (const row of shown) if (!drawn.has(row)) drawn.set(row, el("tr", {}, columns.map((column) => cell(column, row))));
+      body.replaceChildren(...shown.map((row) => drawn.get(row)));
+      more.hidden = shown.length === found.length;
+      tally.textContent = shown.length === rows.length ? "" : `${shown.length} of ${BQ.count(rows.length, "row")}`;
+      headers.forEach((header, i) => {
+        if (columns[i] === view.column) header.setAttribute("aria-sort", view.sign > 0 ? "ascending" : "descending");
+        else header.removeAttribute("aria-sort");
+      });
+    }
+
+    const headers = columns.map((column) => {
+      const sort = () => update({ column, sign: view.column === column ? -view.sign : 1 });
+      const label = column.key ? el("button", { type: "button", onclick: sort }, column.label) : column.label;
+      return el("th", { scope: "col", class: column.numeric ? "numeric" : null }, label);
+    });
+    const finder = search ? el("input", {
+      type: "search", placeholder: "Search", "aria-label": `Search: ${caption}`,
+      oninput: (event) => update({ words: event.target.value.toLowerCase().split(/\s+/).filter(Boolean) }),
+    }) : null;
+    const save = el("button", {
+      type: "button", class: "save", "aria-label": `Download CSV: ${caption}`,
+      onclick: () => download(file || caption, keys, matching()),
+    }, "Download CSV");
+    update({});
+    const table = el("table", {}, el("caption", { class: "unseen" }, caption), el("thead", {}, el("tr", {}, headers)), body);
+    const frame = el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": caption }, table);
+    const tools = el("div", { class: "tools" }, finder, tally, more, save);
+    return el("div", { class: "table" }, search ? [tools, frame] : [frame, tools]);
+  };
+})();
