@@ -16,6 +16,7 @@ from bq_assets.cli import (
     items,
     models,
     query,
+    report,
     run,
     score,
     select,
@@ -44,6 +45,7 @@ for command in (
     select.select,
     agree.agree,
     compare.compare,
+    report.report,
 ):
     app.command()(command)
 app.command()(models.models)

@@ -14,6 +14,7 @@ from bq_assets.pipeline import (
     loading,
     measuring,
     raising,
+    report,
     saturation,
     selections,
     sensitivity,
@@ -166,6 +167,13 @@ STEPS = (
         "monitoring",
         ("drift", "selective_benchmarks", "agreement", "saturation", "leakage", "sensitivity", "judge_bias"),
         raising.raise_alerts,
+    ),
+    Step(
+        "report",
+        "One HTML page about all benchmarks, to open and forward: warehouse/report.html.",
+        "monitoring",
+        ("alerts",),
+        report.refresh_report,
     ),
 )
 # A past day changes no current table and raises no alert.

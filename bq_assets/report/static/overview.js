@@ -44,6 +44,13 @@
     return el("small", { class: "reason", title: reason }, `None: ${reason.split(";")[0].replace(/\.$/, "")}`);
   }
 
+  function sparkline(values, days, threshold) {
+    const chart = BQ.charts.sparkline(values, days, { threshold });
+    // Four more tab stops a row would bury the links, which lead to the same history in full.
+    chart.querySelector("svg")?.setAttribute("tabindex", -1);
+    return chart;
+  }
+
   function measure(row, metric) {
     if (row[metric] == null) return nullReason(row, metric);
     const isBelow = row.below.includes(metric);
@@ -55,7 +62,7 @@
       el("div", { class: isBelow ? "below" : null }, BQ.number(row[metric], digits),
         isBelow ? el("span", { role: "img", "aria-label": "too low" }, " ▼") : null,
         low == null ? null : el("small", {}, `${BQ.number(low)}${low < 0 ? " to " : "–"}${BQ.number(high)}`)),
-      history?.days.length > 1 ? BQ.charts.sparkline(history[metric], history.days, { threshold }) : null);
+      history?.days.length > 1 ? sparkline(history[metric], history.days, threshold) : null);
   }
 
   function benchmarks() {

@@ -1,0 +1,102 @@
+"""Gathering the report from the warehouse, and writing it."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from bq_assets.keys import content_key
+from bq_assets.pipeline.quality import worst_first
+from bq_assets.pipeline.report_attention import attention, breaches
+from bq_assets.pipeline.report_benchmark import benchmark_sections
+from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.standing import Standing
+from bq_assets.report.page import design_key, has_key, render_page
+from bq_assets.warehouse.database import Database, Row
+from bq_assets.warehouse.schema import PUBLIC_TABLES
+
+FILE_NAME = "report.html"
+MOST_DROPS = 2000
+
+
+def report_document(standing: Standing, *, questions: bool = False) -> dict[str, Any]:
+    db, thresholds = standing.db, standing.config.settings.thresholds
+    models = db.column("SELECT DISTINCT model FROM scores ORDER BY model")
+    quality = worst_first(standing.quality.values())
+    drops = _latest_drops(db)
+    agreement = db.rows(
+        "SELECT benchmark, agreement, low, high, agrees, n_models, notes FROM agreement "
+        "ORDER BY agreement NULLS LAST, benchmark"
+    )
+    return {
+        "as_of": db.column("SELECT max(as_of) FROM quality_history")[0],
+        "thresholds": {"ds": thresholds.ds, "cad": thresholds.cad},
+        "models": models,
+        "quality": [row | {"below": list(breaches(standing, row))} for row in quality],
+        "attention": attention(standing, quality, drops),
+        "details": benchmark_sections(
+            standing, {model: index for index, model in enumerate(models)}, questions=questions
+        ),
+        "agreement": agreement,
+        "pairs": _pairs(db, [row["benchmark"] for row in agreement]),
+        "capability": db.rows("SELECT * FROM capability ORDER BY ability DESC NULLS LAST, model"),
+        "scale": db.rows("SELECT * FROM benchmark_scale ORDER BY difficulty DESC NULLS LAST, benchmark"),
+        "drops": drops[:MOST_DROPS],
+        "drop_counts": Counter(drop["status"] for drop in drops),
+    }
+
+
+def write_report(standing: Standing, path: Path, *, questions: bool = False, key: str = "") -> None:
+    """A reader of the file sees the old report or the new one, never a part."""
+    page = render_page(report_document(standing, questions=questions), key)
+    draft = path.with_name(f".report-{uuid4().hex}.tmp")
+    try:
+        draft.write_text(page, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def refresh_report(session: Session) -> StepResult:
+    path = session.project.warehouse_dir.absolute() / FILE_NAME
+    # A failed query aborts its transaction, so the report gets its own. The copy stays private until published.
+    session.db.execute("COMMIT; BEGIN")
+    try:
+        standing = Standing(session.db)
+        key = _shown_key(standing)
+        if not has_key(path, key):
+            write_report(standing, path, key=key)
+        return StepResult(len(standing.quality), {"report": path.as_uri()})
+    # A failed step would stop the run from being published, and its alerts from being sent.
+    except Exception as error:
+        session.db.execute("ROLLBACK; BEGIN")
+        session.warnings.append(f"The report {path} was not updated ({type(error).__name__}: {error}).")
+        return StepResult(0)
+
+
+def _shown_key(standing: Standing) -> str:
+    # `results` is too large to read for this; a change in it changes the keys of the products.
+    sources = [table.name for table in PUBLIC_TABLES if table.name != "results"]
+    sources.append("(SELECT step, benchmark, key FROM internal.products)")
+    sums = ", ".join(f"(SELECT sum(hash(each))::VARCHAR FROM {source} AS each)" for source in sources)
+    return content_key(design_key(), standing.config.as_json(), standing.db.column(f"SELECT [{sums}]"))
+
+
+def _latest_drops(db: Database) -> list[Row]:
+    # A rejected file that has since been deleted is nobody's problem.
+    return db.rows(
+        """SELECT path, status, n_rows, seen_at::DATE AS seen, reason
+        FROM (FROM internal.drop_versions QUALIFY id = max(id) OVER (PARTITION BY path))
+        WHERE is_present OR status != 'rejected' ORDER BY status != 'rejected', id DESC"""
+    )
+
+
+def _pairs(db: Database, names: list[str]) -> dict[str, Any]:
+    stored = db.arrow("SELECT benchmark, other, round(tau, 3), n_models FROM agreement_pairs")
+    pairs = {(a, b): rest for a, b, *rest in zip(*stored.to_pydict().values(), strict=True)}
+    cells = [[pairs.get((a, b), [None, 0]) for b in names] for a in names]
+    return {
+        "names": names,
+        "tau": [[tau for tau, _ in row] for row in cells],
+        "shared": [[shared for _, shared in row] for row in cells],
+    }

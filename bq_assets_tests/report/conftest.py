@@ -1,0 +1,42 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="package")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        candidates = [
+            driver.chromium.executable_path,
+            shutil.which("chromium"),
+            shutil.which("google-chrome"),
+        ]
+        path = next((path for path in candidates if path and Path(path).exists()), None)
+        if path is None:
+            pytest.skip("needs Chromium: run `playwright install chromium`")
+        browser = driver.chromium.launch(executable_path=path, args=["--disable-background-networking"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def open_report(browser):
+    """Opens a file, and fails the test on any console error, dialog or request for anything else."""
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, offline=True)
+    context.set_default_timeout(10_000)
+    faults = []
+
+    def open_(path, fragment=""):
+        page, uri = context.new_page(), path.as_uri()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith(uri) or faults.append(request.url))
+        page.goto(uri + fragment)
+        return page
+
+    yield open_
+    context.close()
+    assert faults == []

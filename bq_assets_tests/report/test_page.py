@@ -1,0 +1,150 @@
+import csv
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from typer.testing import CliRunner
+
+from bq_assets.cli import app
+from bq_assets.errors import InputError
+from bq_assets.pipeline import report
+from bq_assets_tests.team import Team, ladder, results
+
+HOSTILE = "</script><img src=x onerror=alert(1)>"
+FLAT = (9, 9, 10, 10, 10)
+STEEP = (1, 3, 5, 7, 9)
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    """Two nights: on the second, quiz saturates and a file is rejected."""
+    team = Team(tmp_path_factory.mktemp("suite"))
+    for number, name in enumerate(["quiz", HOSTILE, "__proto__", "@sum"]):
+        rows = ladder(name, STEEP, question="private words") + results("=1+1", [1] * 10, name)
+        team.drop(f"2025-01-01/{number}.csv", rows)
+    team.run(now=datetime.now(UTC) - timedelta(days=1))
+    team.drop("2025-02-01/quiz.csv", ladder("quiz", FLAT))
+    team.write("drops/broken.csv", "model,benchmark,item,score\nfern-1b,quiz,q1,banana\n")
+    team.run()
+    return team
+
+
+@pytest.fixture
+def path(suite):
+    return suite.root / "warehouse" / "report.html"
+
+
+def names(page):
+    return page.locator("tbody td:first-child").all_text_contents()
+
+
+def downloaded(page, caption):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=f"Download CSV: {caption}").click()
+    with download.value.path().open(encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_the_first_screen_says_what_is_wrong_why_and_what_to_do(open_report, path):
+    page = open_report(path)
+    assert page.inner_text("h1") == "1 of 4 benchmarks is degraded"
+    saturated, rejected = page.locator(".attention li").all_inner_texts()[:2]
+    assert all(words in saturated for words in ("quiz", "below 0.2", "DS fell from", "What to do"))
+    assert "broken.csv" in rejected and "banana" in rejected
+
+
+def test_sort_search_follow_a_link_and_come_back(open_report, path):
+    page = open_report(path)
+    page.get_by_role("button", name="DS", exact=True).press("Enter")
+    assert names(page)[0] == "quiz"
+    page.keyboard.press("Enter")
+    assert names(page)[-1] == "quiz"
+    page.get_by_role("searchbox").fill("PROTO")
+    assert names(page) == ["__proto__"]
+    page.locator("tbody").get_by_role("link").click()
+    page.locator("h1", has_text="__proto__").wait_for()
+    page.go_back()
+    page.locator("h1", has_text="1 of 4").wait_for()
+    assert names(page) == ["__proto__"]
+
+
+def test_a_chart_has_a_tooltip(open_report, path, suite):
+    page = open_report(path)
+    page.locator(".figure svg").hover(position={"x": 45, "y": 30})
+    assert f"DS {suite.quality()['quiz']['ds']:.2f}" in page.get_by_role("tooltip").inner_text()
+
+
+def test_names_stay_text_on_the_page_and_in_csv(open_report, path, suite):
+    page = open_report(path)
+    rows = {row["benchmark"]: row for row in downloaded(page, "All benchmarks")}
+    assert set(rows) == {"quiz", HOSTILE, "__proto__", "'@sum"}
+    assert float(rows["quiz"]["ds"]) == suite.quality()["quiz"]["ds"]
+    page.locator("tbody").get_by_role("link", name=HOSTILE).click()
+    page.locator("h1", has_text=HOSTILE).wait_for()
+    assert "=1+1" in page.text_content("main")
+    assert page.locator("img").count() == 0
+
+    page.get_by_role("link", name="Suite", exact=True).click()
+    page.get_by_text("As a table").click()
+    abilities = {row["model"]: row["ability"] for row in downloaded(page, "Models' abilities")}
+    assert float(abilities["fern-1b"]) < 0 < float(abilities["'=1+1"])
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+def test_every_page_fits_and_axe_finds_nothing_serious(open_report, path, scheme, width):
+    axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
+    for fragment in ("#overview", "#benchmark/quiz", "#suite", "#drops"):
+        page = open_report(path, fragment)
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 900})
+        # axe would otherwise fetch style sheets, which the page's policy forbids.
+        found = axe.run(page, options={"resultTypes": ["violations"], "preload": False}).response[
+            "violations"
+        ]
+        serious = [(v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")]
+        assert serious == [], fragment
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, fragment
+
+
+def test_a_link_to_a_benchmark_that_is_gone_says_so(open_report, path):
+    assert "no benchmark" in open_report(path, "#benchmark/%E0gone").inner_text("h1")
+
+
+def test_an_empty_warehouse_gives_a_page(open_report, team, tmp_path):
+    team.run()
+    out = tmp_path / "out.html"
+    done = CliRunner().invoke(app, ["report", "--data", str(team.root), "--out", str(out)])
+    assert done.stdout.strip() == str(out)
+    assert "No benchmark" in open_report(out).inner_text("h1")
+    assert "No scale" in open_report(out, "#suite").inner_text("main")
+
+
+@pytest.mark.parametrize("out", ["missing/report.html", "warehouse/warehouse.duckdb"])
+def test_a_bad_path_is_refused(suite, out):
+    done = CliRunner().invoke(app, ["report", "--data", str(suite.root), "--out", str(suite.root / out)])
+    assert isinstance(done.exception, InputError) and out in str(done.exception)
+
+
+def test_the_nightly_report_holds_no_questions(path):
+    assert "private words" not in path.read_text(encoding="utf-8")
+
+
+def test_the_report_is_rewritten_only_after_a_change(team):
+    path, now = team.root / "warehouse" / "report.html", datetime.now(UTC)
+    team.drop("a.csv", ladder())
+    team.run(now=now)
+    written = path.stat().st_ino
+    team.run(now=now)
+    assert path.stat().st_ino == written
+    team.drop("b.csv", ladder("fresh-quiz"))
+    team.run(now=now)
+    assert "fresh-quiz" in path.read_text(encoding="utf-8")
+
+
+def test_a_fault_in_the_report_costs_no_alert(team, monkeypatch):
+    # An error while a query runs aborts DuckDB's transaction.
+    monkeypatch.setattr(
+        report, "report_document", lambda standing, **_: standing.db.execute("SELECT error('no')")
+    )
+    team.drop("a.csv", ladder(solved=FLAT))
+    assert any("was not updated" in warning for warning in team.run())
+    assert team.query("SELECT metric, state FROM alerts") == [{"metric": "ds", "state": "open"}]
