@@ -115,8 +115,8 @@ BQ.charts = (() => {
 
   function symbol(x, y, kind) {
     const shapes = {
-      degraded: "m0 -6l6 11h-12z",
-      alert: "m0 -6l6 11h-12z",
+      degraded: "m0 6l6 -11h-12z",
+      alert: "m0 6l6 -11h-12z",
       cause: "m0 -5l5 5l-5 5l-5 -5z",
       partial: "m-4 -4h8v8h-8z",
       resolved: "m-4 -4h8v8h-8z",

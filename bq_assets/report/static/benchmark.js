@@ -1,0 +1,228 @@
+// One benchmark's page. It is built only when it is opened.
+BQ.benchmarkPage = (() => {
+  const METRICS = ["ds", "cad", "cbrc", "bqs"];
+  const [SCORES_DRAWN, LADDERS_DRAWN, PEERS_DRAWN] = [30, 6, 15];
+  const { el, charts, count, number, prose } = BQ;
+  const lines = (notes) => (notes ?? "").split("\n").filter(Boolean);
+  const percent = (share) => `${number(share * 100, 1)}%`;
+  const range = (low, high, format = (value) => number(value, 3)) => (low == null ? "" : ` (${format(low)} to ${format(high)})`);
+  const muted = (words) => el("p", { class: "muted" }, words);
+  const list = (sentences) => (sentences.length ? [el("ul", {}, ...sentences.map((words) => el("li", {}, ...prose(words))))] : []);
+  const panels = (children) => el("div", { class: "panels" }, ...children);
+  const titled = (table) => el("div", {}, el("h3", {}, table.caption), BQ.table(table));
+  const figure = (key, label, digits = 3) => ({ key, label, numeric: true, render: (row) => number(row[key], digits) });
+  const whyNull = (row, metric) => lines(row.notes).find((note) => note.startsWith(`${metric.toUpperCase()} is null: `));
+
+  function folded(summary, build) {
+    const box = el("details", {}, el("summary", {}, summary));
+    box.addEventListener("toggle", () => box.append(build()), { once: true });
+    return box;
+  }
+
+  function verdict(row, own) {
+    const lead = Object.values(own.breaches).join(" ") || "No metric is below its threshold.";
+    return BQ.section("What to do", lead, ...list(own.advice));
+  }
+
+  function metrics(row, own) {
+    const tiles = METRICS.map((metric) => {
+      const [value, low, high, bar] = [row[metric], row[`${metric}_low`], row[`${metric}_high`], own.thresholds[metric]];
+      const facts = [];
+      if (value == null) facts.push(el("p", {}, whyNull(row, metric)?.replace(/^\w+ is null: (.)/, (_, first) => first.toUpperCase()) ?? "See the notes."));
+      else facts.push(el("p", {}, low == null ? "No interval" : `Interval ${number(low, 3)} to ${number(high, 3)}`));
+      if (value != null && bar != null) {
+        facts.push(own.breaches[metric] ? el("p", { class: "breach" }, `▼ Below its threshold of ${bar}`) : el("p", {}, `Meets its threshold of ${bar}`));
+      }
+      const reading = el("p", { class: "reading" }, value == null ? "Unknown" : number(value, 3));
+      return el("div", {}, el("h3", {}, metric.toUpperCase()), reading, ...facts, muted(BQ.MEANINGS[metric]));
+    });
+    return BQ.section("Metrics", "Higher is better. A breach is clear when the whole interval is below the threshold.", el("div", { class: "tiles" }, ...tiles));
+  }
+
+  function historyChart({ history, alerts, changes, thresholds }, metric) {
+    const events = changes.filter((change) => change.metric === metric)
+      .map(({ day, movement, causes }) => ({ day, kind: "cause", tip: `${movement}: ${causes.join("; ")}` }));
+    for (const alert of alerts.filter((each) => each.metric === metric)) {
+      const among = alert.cohort && alert.cohort !== "all" ? ` among ${alert.cohort} models` : "";
+      events.push({ day: alert.opened, kind: "alert", tip: `Alert opened${among}` });
+      if (alert.ended) events.push({ day: alert.ended, kind: "resolved", tip: `Alert ${alert.state}${among}` });
+    }
+    // An event may fall on a day on which no value changed.
+    const days = [...new Set([...history.days, ...events.map(({ day }) => day)])].filter((day) => day >= history.days[0]).sort();
+    const held = days.map((day) => history.days.findLastIndex((each) => each <= day));
+    const [values, lows, highs] = ["", "_low", "_high"].map((end) => held.map((i) => history[metric + end][i]));
+    return charts.history({ label: metric.toUpperCase(), days, values, lows, highs, threshold: thresholds[metric], events });
+  }
+
+  function past(row, own) {
+    const { history, changes, alerts } = own, parts = [];
+    const drawn = history.days.length > 1 ? METRICS.filter((metric) => history[metric].some((value) => value != null)) : [];
+    if (drawn.length) {
+      parts.push(panels(drawn.map((metric) => historyChart(own, metric))));
+      parts.push(charts.legend({ cause: "Change with a known cause", alert: "Alert opened", resolved: "Alert ended" }));
+    }
+    if (changes.length) {
+      const rows = changes.map((change) => ({ ...change, why: change.causes.join("; ") }));
+      const columns = [{ key: "day", label: "Day" }, { key: "movement", label: "Change" }, { key: "why", label: "Cause" }];
+      parts.push(titled({ caption: "The latest and the largest changes", file: "changes.csv", columns, rows, limit: 5 }));
+    }
+    if (alerts.length) {
+      const columns = [
+        { key: "opened", label: "Opened" }, { key: "metric", label: "Watches" }, { key: "cohort", label: "Models" },
+        figure("value", "Value"), figure("threshold", "Threshold", 2), { key: "state", label: "State" }, { key: "ended", label: "Ended" },
+      ];
+      parts.push(titled({ caption: "Alerts", file: "alerts.csv", columns, rows: alerts, limit: 5 }));
+    }
+    const rebuilt = history.is_rebuilt ? " Some days were rebuilt later, from the dates of results or models." : "";
+    const sentence = drawn.length
+      ? `The band is the interval, and the dashed line is today's threshold.${rebuilt}`
+      : "Nothing to draw yet: a chart needs a known metric and two days.";
+    return BQ.section("History", sentence, ...parts);
+  }
+
+  const scoreRows = ({ scores }) =>
+    scores.model.map((index, i) => {
+      const [label, value, low, high] = [BQ.data.models[index], scores.score[i], scores.low[i], scores.high[i]];
+      return { index, label, value, low, high, tip: `${label}: ${number(value, 3)}${range(low, high)}` };
+    });
+
+  function scores(row, own) {
+    const rows = scoreRows(own), { problem, confidence } = own.scores;
+    if (!rows.length) return BQ.section("Model scores", "No model counts on it. The notes say why.");
+    const bars = rows.some(({ low }) => low != null)
+      ? `Bars are ${Math.round(confidence * 100)}% Wilson intervals, which are on the wide side for partial credit. To test a gap, use bq-assets compare.`
+      : `There are no error bars: ${problem ?? "a leaderboard needs its number of items in benchmarks.csv"}.`;
+    const columns = [{ key: "label", label: "Model" }, figure("value", "Score"), figure("low", "Low"), figure("high", "High")];
+    return BQ.section(
+      "Model scores",
+      `${rows.length > SCORES_DRAWN ? `The best ${SCORES_DRAWN} of ${rows.length} models. ` : ""}${bars}`,
+      charts.intervals({ rows: rows.slice(0, SCORES_DRAWN), xLabel: "Score" }),
+      folded("All scores as a table", () => BQ.table({ caption: "Scores", file: "scores.csv", columns, rows, limit: 25, search: true })),
+    );
+  }
+
+  function ladders(row, own) {
+    if (!own.ladders.length) return BQ.section("Family ladders", "No two ranked models are of one family and differ in size.");
+    const all = scoreRows(own), byIndex = new Map(all.map((each) => [each.index, each]));
+    const domain = all.flatMap(({ value, low, high }) => [value, low, high]);
+    const draw = ({ family, cad, models, beaten }) => {
+      const winners = new Map(beaten);
+      const rows = models.map((index) => {
+        const rung = byIndex.get(index), winner = byIndex.get(winners.get(index));
+        return winner ? { ...rung, status: "degraded", tip: `${rung.tip}\nBelow the smaller ${winner.tip}` } : rung;
+      });
+      const title = el("h3", {}, family, el("span", { class: "muted" }, cad == null ? "" : ` · CAD ${number(cad, 2)}`));
+      return el("div", {}, title, charts.intervals({ rows, xLabel: "Score", joined: true, domain }));
+    };
+    const rest = own.ladders.slice(LADDERS_DRAWN);
+    return BQ.section(
+      "Family ladders",
+      "Each family runs from small to large, so its line should move right. CAD counts inversions item by item, and can be low even then.",
+      panels(own.ladders.slice(0, LADDERS_DRAWN).map(draw)),
+      charts.legend({ plain: "In order", degraded: "Scores below a smaller sibling" }),
+      ...(rest.length ? [folded(`More families (${rest.length})`, () => panels(rest.map(draw)))] : []),
+    );
+  }
+
+  function peers(row, own) {
+    if (!own.peers.length) return BQ.section("Peers", whyNull(row, "cbrc") ?? "It has no peer.");
+    const rows = own.peers.map(([label, value, shared]) => ({ label, value, shared, tip: `${label}: τ ${number(value, 2)} on ${count(shared, "shared model")}` }));
+    const link = ({ label }) => el("a", { href: BQ.link(label) }, label);
+    const columns = [{ key: "label", label: "Peer", render: link }, figure("value", "Rank agreement (τ)"), figure("shared", "Shared models", 0)];
+    return BQ.section(
+      "Peers",
+      "How alike it and each benchmark of its domain rank models, the least alike first: 1 is the same order, 0 no relation. CBRC is their mean.",
+      charts.intervals({ rows: rows.slice(0, PEERS_DRAWN), xLabel: "Rank agreement (τ)", domain: [0, 1] }),
+      folded(`${count(rows.length, "peer")} as a table`, () => BQ.table({ caption: "Peers", file: "peers.csv", columns, rows, limit: 25 })),
+    );
+  }
+
+  function saturation(row, { saturation: [life], cohorts }) {
+    const facts = [];
+    if (life?.headroom != null) {
+      facts.push(`The best model, ${life.best_model}, has ${percent(life.headroom)}${range(life.headroom_low, life.headroom_high, percent)} of the way from chance to the ceiling left.`);
+    }
+    if (life?.n_tied) facts.push(life.n_tied > 1 ? `The top ${life.n_tied} models cannot be told apart.` : "The best model has a clear lead.");
+    const names = { recent: "Recent models", frontier: "Top models" };
+    const rows = [{ ...row, cohort: "All models" }, ...cohorts.map((each) => ({ ...each, cohort: names[each.cohort] }))];
+    const columns = [{ key: "cohort", label: "Cohort" }, figure("n_models", "Models", 0), ...METRICS.map((metric) => figure(metric, metric.toUpperCase()))];
+    const reasons = cohorts.flatMap((each) => lines(each.notes).filter((note) => !lines(row.notes).includes(note)).map((note) => `${names[each.cohort]}: ${note}`));
+    return BQ.section(
+      "Saturation and cohorts",
+      life?.stage ? `Its stage of life: ${life.stage}.` : "Its stage of life is unknown.",
+      ...list([...facts, ...lines(life?.notes)]),
+      BQ.table({ caption: "Metrics by cohort", file: "cohorts.csv", columns, rows }),
+      ...["Top models are chosen by score, so their DS is low on any benchmark.", ...reasons].map(muted),
+    );
+  }
+
+  function signals(row, { leakage, judges, sensitivity: [choices] }) {
+    const group = (title, sentences) => (sentences.length ? [el("h3", {}, title), ...list(sentences)] : []);
+    const flips = (choices?.flips ?? []).map(({ choice, variation, status }) => `It would be ${status} with another ${choice}: ${variation}.`);
+    const holds = choices?.n_choices ? [`The verdict holds under ${choices.n_choices - flips.length} of ${count(choices.n_choices, "other choice")} of method.`] : [];
+    const parts = [
+      ...group("Possible leakage", leakage.map(({ evidence }) => evidence)),
+      ...group("Judges", judges.map(({ evidence }) => evidence)),
+      ...group("Sensitivity", [...holds, ...flips]),
+    ];
+    return parts.length ? BQ.section("Signals", "A signal is a reason to look, never proof.", ...parts) : null;
+  }
+
+  function items(row, { item_summary: [summary], suspects }) {
+    if (!summary) return BQ.section("Suspect items", "Finding them needs a result for each item.");
+    const kinds = { n_suspect: "Suspect answer keys", n_duplicate: "Duplicates", n_never_solved: "Never solved", n_always_solved: "Always solved" };
+    const sentence = Object.entries(kinds).map(([key, words]) => `${words}: ${summary[key] ?? "not checked"}.`).join(" ");
+    const gains = ["ds", "cad"].filter((metric) => suspects.length && summary[`${metric}_without_suspects`] != null)
+      .map((metric) => `Without the suspects, ${metric.toUpperCase()} would be ${number(summary[`${metric}_without_suspects`], 3)}.`);
+    const parts = list([...gains, ...lines(summary.notes)]);
+    if (suspects.length) {
+      const texts = { item: "Item", subject: "Subject", question: "Question", suggested_answer: "Likely answer", evidence: "Evidence" };
+      const columns = [
+        ...Object.entries(texts).filter(([key]) => suspects.some((each) => each[key] != null)).map(([key, label]) => ({ key, label })),
+        figure("suspicion", "Chance of a wrong key", 2), figure("difficulty", "Difficulty", 2), figure("discrimination", "Discrimination", 2),
+      ];
+      const caption = suspects.length < summary.n_suspect ? `The ${suspects.length} most suspect items` : "Items whose key may be wrong";
+      parts.push(titled({ caption, file: "suspect-items.csv", columns, rows: suspects, limit: 10 }));
+      parts.push(muted("Difficulty is the share of models that fail an item. Discrimination below 0 means that better models fail it more."));
+    }
+    return BQ.section("Suspect items", sentence, ...parts);
+  }
+
+  function subset(row, { subset: [own] }) {
+    if (!own) return null;
+    const points = own.curve.map(({ ratio, tau, random_tau }) => (
+      { x: ratio, y: tau, baseline: random_tau, tip: `${Math.round(ratio * 100)}% of the items: τ ${number(tau, 3)}; at random ${number(random_tau, 3)}` }
+    ));
+    if (own.tau != null && row.n_items) {
+      points.push({ x: own.n_items / row.n_items, y: own.tau, baseline: own.random_tau, tip: `The suggested ${count(own.n_items, "item")}: τ ${number(own.tau, 3)}; at random ${number(own.random_tau, 3)}` });
+    }
+    points.sort((a, b) => a.x - b.x);
+    const chart = () => [
+      charts.curve({ points, xLabel: "Share of the items", yLabel: "Agreement with the full ranking (τ)" }),
+      charts.legend({ plain: "Chosen items", partial: "Random items" }),
+    ];
+    const sentence = own.tau == null
+      ? "How well fewer items would rank the models could not be tested."
+      : `${count(own.n_items, "chosen item")} rank held-out models with τ ${number(own.tau, 2)}, against ${number(own.random_tau, 2)} for as many random ones.`;
+    return BQ.section("A smaller test set", sentence, ...(points.length ? chart() : []), ...lines(own.notes).map(muted));
+  }
+
+  function sources(row, { drops, n_drops }) {
+    const caption = drops.length < n_drops ? `The last ${drops.length} of them, by path` : "Drops";
+    const table = titled({ caption, file: "drops.csv", columns: [{ key: "path", label: "File" }], rows: drops.map((path) => ({ path })), limit: 5 });
+    return BQ.section("Notes and sources", `Its results come from ${count(n_drops, "file")}.`, ...list(lines(row.notes)), table);
+  }
+
+  return (name) => {
+    const row = BQ.data.quality.find((each) => each.benchmark === name), own = BQ.data.details[name];
+    const facts = [row.domain, count(row.n_models, "model"), row.n_items && count(row.n_items, "item"), row.n_repeats > 1 && `${number(row.n_repeats, 1)} repeats`];
+    const sections = [verdict, metrics, past, scores, ladders, peers, saturation, signals, items, subset, sources];
+    return el(
+      "article",
+      { class: "benchmark" },
+      el("h1", {}, name),
+      el("p", {}, BQ.status(row.status), el("span", { class: "muted" }, ` · ${facts.filter(Boolean).join(" · ")}`)),
+      ...sections.map((section) => section(row, own)).filter(Boolean),
+    );
+  };
+})();

@@ -1,0 +1,90 @@
+import math
+from datetime import date, timedelta
+
+import pytest
+from scipy.stats import binomtest
+
+from bq_assets.pipeline.report import report_document
+from bq_assets.pipeline.report_history import histories, telling_changes
+from bq_assets.pipeline.standing import open_standing
+from bq_assets.report.page import render_page
+from bq_assets.warehouse.database import Database
+from bq_assets.warehouse.schema import creation_script
+from bq_assets_tests.team import Team, ladder
+
+START = date(2025, 1, 1)
+
+
+@pytest.fixture(scope="module")
+def document(tmp_path_factory):
+    team = Team(tmp_path_factory.mktemp("pages"))
+    elo = [{"model": f"fern-{size}b", "benchmark": "arena", "score": 1000 + 50 * size} for size in (1, 2, 3)]
+    team.drop("quiz.csv", ladder("__proto__", solved=(2, 8, 5)))
+    team.drop("sound.csv", ladder("sound"))
+    team.drop("arena.csv", elo)
+    team.run()
+    with open_standing(team.root) as standing:
+        return report_document(standing)
+
+
+@pytest.fixture
+def db():
+    with Database(":memory:", read_only=False) as db:
+        db.execute(creation_script())
+        yield db
+
+
+def test_error_bars_are_wilson_intervals_and_an_open_scale_has_none(document):
+    scores = document["details"]["sound"]["scores"]
+    for solved, low, high in zip((8, 5, 2), scores["low"], scores["high"], strict=True):
+        assert (low, high) == pytest.approx(binomtest(solved, 10).proportion_ci(method="wilson"), abs=1e-4)
+    arena = document["details"]["arena"]["scores"]
+    assert arena["low"] == [None] * 3 and arena["problem"]
+
+
+def test_a_ladder_names_the_inversion_and_has_its_familys_cad(document):
+    [family] = document["details"]["__proto__"]["ladders"]
+    assert [document["models"][i] for i in family["models"]] == ["fern-1b", "fern-2b", "fern-3b"]
+    assert [[document["models"][i] for i in pair] for pair in family["beaten"]] == [["fern-3b", "fern-2b"]]
+    assert family["cad"] == round(math.exp(-12 * 3 / 30), 3)
+    assert document["details"]["sound"]["ladders"][0]["beaten"] == []
+
+
+def test_the_peers_shown_average_to_cbrc(document):
+    for row in document["quality"]:
+        taus = [tau for _, tau, _ in document["details"][row["benchmark"]]["peers"]]
+        assert sum(taus) / len(taus) == pytest.approx(row["cbrc"], abs=1e-3)
+
+
+def test_history_keeps_its_ends_and_the_days_that_changed(db):
+    values = [0.5, 0.5, None, None, 0.4, 0.4, 0.4]
+    rows = [{"benchmark": "quiz", "as_of": START + timedelta(i), "ds": ds} for i, ds in enumerate(values)]
+    db.insert("quality_history", rows)
+    history = histories(db)["quiz"]
+    assert history["days"] == ["2025-01-01", "2025-01-03", "2025-01-05", "2025-01-07"]
+    assert history["ds"] == [0.5, None, 0.4, 0.4]
+
+
+def test_a_small_old_crossing_is_kept_among_larger_and_later_changes(db):
+    values = [0.202, 0.201, 0.199, 0.1, 0.19, 0.1, 0.19, 0.18, 0.17, 0.16, 0.15, 0.14]
+    db.insert("quality", [{"benchmark": "quiz", "min_ds": 0.2}])
+    moves = [{"event": i, "value_before": values[i], "value_after": values[i + 1]} for i in range(11)]
+    db.insert("drift", [{"benchmark": "quiz", "metric": "ds", **move} for move in moves])
+    assert [row["event"] for row in telling_changes(db, 0.4, 1e-9)["quiz"]] == [1, 2, 3, 4, 5, 7, 8, 9, 10]
+
+
+def test_the_page_explains_nulls_and_its_charts_answer_the_keyboard(document, open_report, tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text(render_page(document), encoding="utf-8")
+    page = open_report(path, "#benchmark/__proto__")
+    assert "is below 0.6" in page.locator("section", has_text="What to do").inner_text()
+    page.wait_for_function(
+        "() => [...document.querySelectorAll('div.chart')].every(c => c.firstChild.getAttribute('width') == c.clientWidth)"
+    )
+    page.locator("section", has_text="Family ladders").get_by_role("img", name="Score").focus()
+    page.keyboard.press("End")
+    assert "Below the smaller fern-2b: 0.800" in page.get_by_role("tooltip").inner_text()
+    page.keyboard.press("Escape")
+    assert page.get_by_role("tooltip").count() == 0
+    page = open_report(path, "#benchmark/arena")
+    assert "It needs item-level results" in page.locator(".tiles").inner_text()
