@@ -20,7 +20,8 @@ MOST_DROPS = 2000
 
 
 def report_document(standing: Standing, *, questions: bool = False) -> dict[str, Any]:
-    db, thresholds = standing.db, standing.config.settings.thresholds
+    db, settings = standing.db, standing.config.settings
+    thresholds = settings.thresholds
     models = db.column("SELECT DISTINCT model FROM scores ORDER BY model")
     quality = worst_first(standing.quality.values())
     drops = _latest_drops(db)
@@ -30,7 +31,7 @@ def report_document(standing: Standing, *, questions: bool = False) -> dict[str,
     )
     return {
         "as_of": db.column("SELECT max(as_of) FROM quality_history")[0],
-        "thresholds": {"ds": thresholds.ds, "cad": thresholds.cad},
+        "thresholds": {"ds": thresholds.ds, "cad": thresholds.cad, "cbrc": settings.metrics.low_cbrc},
         "models": models,
         "quality": [row | {"below": list(breaches(standing, row))} for row in quality],
         "attention": attention(standing, quality, drops),

@@ -45,6 +45,10 @@
   history.scrollRestoration = "manual";
   document.getElementById("as-of").textContent = BQ.data.as_of ? `As of ${BQ.data.as_of}` : "";
   addEventListener("hashchange", show);
-  addEventListener("beforeprint", () => main.querySelectorAll("details").forEach((folded) => (folded.open = true)));
+  addEventListener("beforeprint", () => {
+    if (current !== "#overview") return;
+    for (const folded of main.querySelectorAll("details")) folded.open = true;
+    main.querySelector(".more")?.click();
+  });
   show();
 })();

@@ -84,7 +84,7 @@ const BQ = { data: JSON.parse(document.getElementById("data").textContent) };
     const keys = fields || columns.map((column) => column.key).filter(Boolean);
     const body = el("tbody");
     const tally = el("span", { class: "muted", "aria-live": "polite" });
-    const more = el("button", { type: "button", onclick: () => update({ limit: Infinity }) }, "Show all");
+    const more = el("button", { type: "button", class: "more", onclick: () => update({ limit: Infinity }) }, "Show all");
     const drawn = new Map();
 
     function matching() {

@@ -3,7 +3,7 @@
   const { el, data } = BQ;
   const METRICS = ["ds", "cad", "cbrc", "bqs"];
   const STATUSES = ["degraded", "unknown", "partial", "healthy"];
-  const UNFOLDED = 4;
+  const UNFOLDED = 6;
   const histories = new Map(Object.entries(data.details).map(([name, details]) => [name, details.history]));
   const having = (status) => data.quality.filter((row) => row.status === status).length;
 
@@ -54,7 +54,7 @@
   function measure(row, metric) {
     if (row[metric] == null) return nullReason(row, metric);
     const isBelow = row.below.includes(metric);
-    const [low, high, threshold] = [row[`${metric}_low`], row[`${metric}_high`], row[`min_${metric}`]];
+    const [low, high, threshold] = [row[`${metric}_low`], row[`${metric}_high`], row[`min_${metric}`] ?? data.thresholds[metric]];
     // A value must not round to the threshold that it breaches.
     const digits = isBelow && threshold != null && BQ.number(row[metric]) === BQ.number(threshold) ? 4 : 2;
     const history = histories.get(row.benchmark);
@@ -69,14 +69,14 @@
     const columns = [
       { key: "benchmark", label: "Benchmark", render: (row) => el("a", { href: BQ.link(row.benchmark) }, row.benchmark) },
       { key: "status", label: "Status", render: (row) => BQ.status(row.status), order: (row) => STATUSES.indexOf(row.status) },
-      data.quality.some((row) => row.domain) && { key: "domain", label: "Domain" },
       ...METRICS.map((metric) => ({ key: metric, label: metric.toUpperCase(), render: (row) => measure(row, metric) })),
+      data.quality.some((row) => row.domain) && { key: "domain", label: "Domain" },
       { key: "n_models", label: "Models", numeric: true },
     ].filter(Boolean);
     const fields = Object.keys(data.quality[0]).filter((key) => key !== "below");
-    return BQ.section("All benchmarks", "Worst first; higher is better. Under a value is its interval, where item-level results give one; beside it, its history, once there is any.",
+    return BQ.section("All benchmarks", "Worst first; higher is better. Under a value is its interval, if any; beside it, its history on a scale of its own.",
       el("dl", { class: "meanings" }, METRICS.map((metric) => el("div", {}, el("dt", {}, metric.toUpperCase()), el("dd", {}, BQ.MEANINGS[metric])))),
-      BQ.table({ caption: "All benchmarks", file: "quality", columns, fields, rows: data.quality, search: true }));
+      BQ.table({ caption: "All benchmarks", file: "quality", columns, fields, rows: data.quality, limit: 50, search: true }));
   }
 
   function map() {

@@ -4,6 +4,7 @@
   // More than this is unreadable as a chart. The tables hold everything.
   const MOST_IN_MATRIX = 40;
   const MOST_ON_SCALE = 30;
+  const MOST_BESIDE_TABLE = 13;
   const benchmarkColumn = { key: "benchmark", label: "Benchmark", render: (row) => el("a", { href: BQ.link(row.benchmark) }, row.benchmark) };
   const span = (low, high) => (low == null ? "–" : `${BQ.number(low)} to ${BQ.number(high)}`);
   const firstNote = (rows) => rows.find((row) => row.notes)?.notes.split("\n")[0] || "";
@@ -72,7 +73,7 @@
 
   BQ.suitePage = () => el("div", {}, el("h1", {}, "The suite as a whole"),
     el("p", { class: "muted" }, `${BQ.count(data.quality.length, "benchmark")} and ${BQ.count(data.models.length, "model")}.`),
-    matrix(), agreement(), capability());
+    el("div", { class: data.quality.length <= MOST_BESIDE_TABLE ? "grid" : null }, matrix(), agreement()), capability());
 
   BQ.dropsPage = () => {
     const rows = data.drops;
