@@ -7,7 +7,7 @@ from itertools import groupby
 from bq_assets.analysis.broken import broken_runs
 from bq_assets.metrics.cbrc import peer_taus
 from bq_assets.metrics.status import ROUNDING_ERROR, certainty, is_below
-from bq_assets.pipeline.causes import crossing, movement, next_step
+from bq_assets.pipeline.causes import cause_sentence, crossing, movement, next_step
 from bq_assets.pipeline.quality import LOOKS_BROKEN
 from bq_assets.pipeline.report_history import histories, no_history, telling_changes
 from bq_assets.pipeline.report_models import ladders, score_columns
@@ -105,7 +105,9 @@ def _advice(standing: Standing, name: str, breached: Row, drift: list[Row], sect
         story, last = crossing(own, threshold), [part for part in own if part["event"] == own[-1]["event"]]
         # As in `explain`, a later change outranks the crossing only if it was at least as large a fall.
         story = last if _total(last) <= _total(story) else story
-        steps.append(next_step(name, metric, story if _total(story) < 0 else []))
+        story = story if _total(story) < 0 else []
+        cause = cause_sentence(story, with_movement=True)
+        steps.append(" ".join(filter(None, (cause, next_step(name, metric, story)))))
     if "cad" in breached:
         steps.append("Noise alone can lower CAD: `bq-assets explain` tells it from a fault.")
     # The notes name any broken run, which spares reading every benchmark's results.

@@ -43,7 +43,7 @@ def telling_changes(db: Database, low_cbrc: float, tolerance: float) -> defaultd
                  OR row_number() OVER (own ORDER BY size DESC NULLS LAST, event DESC) <= $3
                  OR event = max(event) FILTER (crossed) OVER own)
         SELECT benchmark, metric, event, as_of::VARCHAR AS as_of, value_before, value_after, cause, change,
-               explanation, drops
+               explanation, drops, basis
         FROM drift JOIN kept USING (benchmark, metric, event) ORDER BY event, metric, drift.rowid""",
         low_cbrc,
         tolerance,

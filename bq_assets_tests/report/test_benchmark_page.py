@@ -78,9 +78,8 @@ def test_the_page_explains_nulls_and_its_charts_answer_the_keyboard(document, op
     path.write_text(render_page(document), encoding="utf-8")
     page = open_report(path, "#benchmark/__proto__")
     assert "is below 0.6" in page.locator("section", has_text="What to do").inner_text()
-    page.wait_for_function(
-        "() => [...document.querySelectorAll('div.chart')].every(c => c.firstChild.getAttribute('width') == c.clientWidth)"
-    )
+    is_fitted = "box => box.firstChild.getAttribute('width') == box.clientWidth"
+    page.wait_for_function(f"() => [...document.querySelectorAll('div.chart')].every({is_fitted})")
     page.locator("section", has_text="Family ladders").get_by_role("img", name="Score").focus()
     page.keyboard.press("End")
     assert "Below the smaller fern-2b: 0.800" in page.get_by_role("tooltip").inner_text()

@@ -6,11 +6,12 @@ BQ.benchmarkPage = (() => {
   const lines = (notes) => (notes ?? "").split("\n").filter(Boolean);
   const percent = (share) => `${number(share * 100, 1)}%`;
   const range = (low, high, format = (value) => number(value, 3)) => (low == null ? "" : ` (${format(low)} to ${format(high)})`);
-  const muted = (words) => el("p", { class: "muted" }, words);
+  const muted = (words) => el("p", { class: "muted" }, prose(words));
   const list = (sentences) => (sentences.length ? [el("ul", {}, ...sentences.map((words) => el("li", {}, ...prose(words))))] : []);
   const panels = (children) => el("div", { class: "panels" }, ...children);
   const titled = (table) => el("div", {}, el("h3", {}, table.caption), BQ.table(table));
   const figure = (key, label, digits = 3) => ({ key, label, numeric: true, render: (row) => number(row[key], digits) });
+  const dated = (key, label) => ({ key, label, render: (row) => (row[key] ? el("time", {}, row[key]) : "–") });
   const whyNull = (row, metric) => lines(row.notes).find((note) => note.startsWith(`${metric.toUpperCase()} is null: `));
 
   function folded(summary, build) {
@@ -20,7 +21,7 @@ BQ.benchmarkPage = (() => {
   }
 
   function verdict(row, own) {
-    const lead = Object.values(own.breaches).join(" ") || "No metric is below its threshold.";
+    const lead = Object.values(own.breaches).join(" ") || "No known metric is below its threshold.";
     return BQ.section("What to do", lead, ...list(own.advice));
   }
 
@@ -63,13 +64,16 @@ BQ.benchmarkPage = (() => {
     }
     if (changes.length) {
       const rows = changes.map((change) => ({ ...change, why: change.causes.join("; ") }));
-      const columns = [{ key: "day", label: "Day" }, { key: "movement", label: "Change" }, { key: "why", label: "Cause" }];
-      parts.push(titled({ caption: "The latest and the largest changes", file: "changes.csv", columns, rows, limit: 5 }));
+      const columns = [
+        dated("day", "Day"),
+        { key: "why", label: "Change and cause", render: ({ movement, causes }) => [movement, causes.map((cause) => el("div", { class: "muted cause" }, cause))] },
+      ];
+      parts.push(titled({ caption: "The latest and the largest changes", file: "changes.csv", fields: ["day", "movement", "why"], columns, rows, limit: 5 }));
     }
     if (alerts.length) {
       const columns = [
-        { key: "opened", label: "Opened" }, { key: "metric", label: "Watches" }, { key: "cohort", label: "Models" },
-        figure("value", "Value"), figure("threshold", "Threshold", 2), { key: "state", label: "State" }, { key: "ended", label: "Ended" },
+        dated("opened", "Opened"), { key: "metric", label: "Watches" }, { key: "cohort", label: "Models" },
+        figure("value", "Value"), figure("threshold", "Threshold", 2), { key: "state", label: "State" }, dated("ended", "Ended"),
       ];
       parts.push(titled({ caption: "Alerts", file: "alerts.csv", columns, rows: alerts, limit: 5 }));
     }
@@ -101,14 +105,21 @@ BQ.benchmarkPage = (() => {
     );
   }
 
+  // The family's name is in the heading, so a rung needs only what sets it apart.
+  function distinctParts(names) {
+    const words = names.map((name) => name.split(/[-_ /]/));
+    return words.map((own, i) => own.filter((word) => !words.every((other) => other.includes(word))).join("-") || names[i]);
+  }
+
   function ladders(row, own) {
     if (!own.ladders.length) return BQ.section("Family ladders", "No two ranked models are of one family and differ in size.");
     const all = scoreRows(own), byIndex = new Map(all.map((each) => [each.index, each]));
     const domain = all.flatMap(({ value, low, high }) => [value, low, high]);
     const draw = ({ family, cad, models, beaten }) => {
       const winners = new Map(beaten);
-      const rows = models.map((index) => {
-        const rung = byIndex.get(index), winner = byIndex.get(winners.get(index));
+      const labels = distinctParts(models.map((index) => BQ.data.models[index]));
+      const rows = models.map((index, i) => {
+        const rung = { ...byIndex.get(index), label: labels[i] }, winner = byIndex.get(winners.get(index));
         return winner ? { ...rung, status: "degraded", tip: `${rung.tip}\nBelow the smaller ${winner.tip}` } : rung;
       });
       const title = el("h3", {}, family, el("span", { class: "muted" }, cad == null ? "" : ` · CAD ${number(cad, 2)}`));
@@ -158,7 +169,7 @@ BQ.benchmarkPage = (() => {
 
   function signals(row, { leakage, judges, sensitivity: [choices] }) {
     const group = (title, sentences) => (sentences.length ? [el("h3", {}, title), ...list(sentences)] : []);
-    const flips = (choices?.flips ?? []).map(({ choice, variation, status }) => `It would be ${status} with another ${choice}: ${variation}.`);
+    const flips = (choices?.flips ?? []).map(({ choice, variation, status }) => `${variation} (${choice}): it would be ${status}.`);
     const holds = choices?.n_choices ? [`The verdict holds under ${choices.n_choices - flips.length} of ${count(choices.n_choices, "other choice")} of method.`] : [];
     const parts = [
       ...group("Possible leakage", leakage.map(({ evidence }) => evidence)),
@@ -209,7 +220,7 @@ BQ.benchmarkPage = (() => {
 
   function sources(row, { drops, n_drops }) {
     const caption = drops.length < n_drops ? `The last ${drops.length} of them, by path` : "Drops";
-    const table = titled({ caption, file: "drops.csv", columns: [{ key: "path", label: "File" }], rows: drops.map((path) => ({ path })), limit: 5 });
+    const table = titled({ caption, file: "drops.csv", columns: [{ key: "path", label: "File" }], rows: drops.map((path) => ({ path })).reverse(), limit: 5 });
     return BQ.section("Notes and sources", `Its results come from ${count(n_drops, "file")}.`, ...list(lines(row.notes)), table);
   }
 

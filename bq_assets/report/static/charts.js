@@ -1,7 +1,6 @@
 // SVG charts. Each is drawn again at its box's width, so that text keeps its size on a phone.
 // Each is one tab stop: arrow keys move between its marks.
 BQ.charts = (() => {
-  const CHAR_WIDTH = 6.6;
   const ARROWS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1, Home: -Infinity, End: Infinity };
   const svg = (...parts) => BQ.svg(...parts);
   const known = (value) => Number.isFinite(value);
@@ -11,10 +10,18 @@ BQ.charts = (() => {
     svg("text", { x, y, "text-anchor": anchor, class: kind }, words);
   const line = (x1, y1, x2, y2, kind) => svg("line", { x1, y1, x2, y2, class: kind });
 
+  const ruler = document.createElement("canvas").getContext("2d");
+  ruler.font = `12px ${getComputedStyle(document.body).fontFamily}`;
+  const widthOf = (words) => Math.ceil(ruler.measureText(words).width);
+
   // Names of one family differ at their ends, so the middle goes.
   function fit(words, width) {
-    const letters = [...words], room = Math.max(5, Math.floor(width / CHAR_WIDTH)), half = (room - 1) >> 1;
-    return letters.length <= room ? words : `${letters.slice(0, half).join("")}…${letters.slice(-half).join("")}`;
+    const letters = [...words];
+    let fitted = words;
+    for (let half = Math.min(letters.length >> 1, 60); half > 1 && widthOf(fitted) > width; half--) {
+      fitted = `${letters.slice(0, half).join("")}…${letters.slice(-half).join("")}`;
+    }
+    return fitted;
   }
 
   let tooltip;
@@ -86,7 +93,11 @@ BQ.charts = (() => {
       const width = box.clientWidth;
       if (!width || width === drawn) return;
       // Not in the observer's own turn, in which a change of height is an error.
-      requestAnimationFrame(() => box.replaceChildren(draw((drawn = width))));
+      requestAnimationFrame(() => {
+        const hadFocus = box.contains(document.activeElement);
+        box.replaceChildren(draw((drawn = width)));
+        if (hadFocus) box.firstChild.focus({ preventScroll: true });
+      });
     }).observe(box);
     return box;
   }
@@ -128,7 +139,7 @@ BQ.charts = (() => {
 
   function timeScale(days, from, to) {
     const first = Date.parse(days[0]), span = Date.parse(days.at(-1)) - first;
-    return (day) => (span ? from + ((Date.parse(day) - first) / span) * (to - from) : (from + to) / 2);
+    return (day) => Math.round(10 * (span ? from + ((Date.parse(day) - first) / span) * (to - from) : (from + to) / 2)) / 10;
   }
 
   // A value holds until the next day that is given, and a null breaks the line.
@@ -145,9 +156,11 @@ BQ.charts = (() => {
     const last = values.findLastIndex(known);
     const children = [svg("path", { d: steps(values, xs, y), class: "trace" }), svg("circle", { cx: xs[last], cy: y(values[last]), r: 2.5, class: "mark" })];
     if (known(threshold)) children.unshift(line(0, y(threshold), width, y(threshold), "threshold"));
-    const marks = values.flatMap((value, i) => (known(value) ? [{ x: xs[i], y: y(value), tip: `${days[i]}: ${BQ.number(value, 3)}` }] : []));
+    // A table has hundreds of sparklines, so a tip is worded only when it is shown.
+    const at = (i) => ({ x: xs[i], y: known(values[i]) ? y(values[i]) : height, tip: `${days[i]}: ${BQ.number(values[i], 3)}` });
+    const near = (x) => Math.max(0, xs.findLastIndex((each) => each <= x));
     const name = `From ${short(numbers[0])} to ${short(numbers.at(-1))}, since ${days[0]}`;
-    return BQ.el("span", { class: "chart spark" }, canvas(name, width, height, children, { ...among(marks, 1, 0), first: marks.length - 1 }));
+    return BQ.el("span", { class: "chart spark" }, canvas(name, width, height, children, { count: days.length, at, near, first: last }));
   }
 
   // `events` are {day, kind, tip}, each on one of the days.
@@ -192,7 +205,7 @@ BQ.charts = (() => {
       for (const mark of marks) {
         children.push(symbol(mark.x, mark.y, mark.status ?? "plain"));
         // A label that would cover another, or a point, is left to the tooltip.
-        const words = fit(mark.label, 140), length = words.length * CHAR_WIDTH;
+        const words = fit(mark.label, 140), length = widthOf(words);
         const isFree = (from) =>
           from > left && from + length < width && taken.every(([a, b, row]) => Math.abs(row - mark.y) > 12 || b < from || a > from + length);
         const from = [mark.x + 9, mark.x - 9 - length].find(isFree);
@@ -206,14 +219,15 @@ BQ.charts = (() => {
   // Rows with a `status` get its symbol. `joined` draws a ladder, and `domain` widens the axis.
   const intervals = ({ rows, xLabel, joined = false, domain = [] }) =>
     responsive((width) => {
-      const longest = Math.max(4, ...rows.map((row) => row.label.length));
-      const left = Math.min(width * 0.45, longest * CHAR_WIDTH + 1) + 14, right = width - 16, bottom = rows.length * 20 + 6;
-      const x = scale([...domain, ...rows.flatMap((row) => [row.value, row.low, row.high])], left, right, Math.max(2, (right - left) / 80));
+      const longest = Math.max(60, ...rows.map((row) => widthOf(row.label)));
+      const left = Math.min(width * 0.45, longest + 1) + 14, right = width - 16, bottom = rows.length * 20 + 6;
+      const x = scale([...domain, ...rows.flatMap((row) => [row.value, row.low, row.high])], left, right, Math.max(2, Math.min(6, (right - left) / 70)));
       const children = xAxis(x, 0, bottom, xLabel, width < 480 ? width / 2 : (left + right) / 2);
       const marks = rows.map((row, i) => ({ x: known(row.value) ? x(row.value) : left, y: 13 + i * 20, tip: row.tip ?? row.label }));
       rows.forEach((row, i) => {
         const mark = marks[i];
         children.push(text(left - 12, mark.y + 4, fit(row.label, left - 14), "end", "name"));
+        if (!joined) children.push(line(left, mark.y, right, mark.y, "rule guide"));
         if (known(row.low) && known(row.high)) children.push(line(x(row.low), mark.y, x(row.high), mark.y, "whisker"));
         if (joined && i) children.push(line(marks[i - 1].x, marks[i - 1].y, mark.x, mark.y, "trace"));
       });
@@ -239,7 +253,7 @@ BQ.charts = (() => {
   // Values run from -1 to 1. Cells of one shade share a path, since there can be 40,000.
   const heatmap = ({ labels, value, tip }) =>
     responsive((available) => {
-      const n = labels.length, room = Math.min(available * 0.33, Math.max(4, ...labels.map((label) => label.length)) * CHAR_WIDTH + 9);
+      const n = labels.length, room = Math.min(available * 0.33, Math.max(0, ...labels.map(widthOf)) + 9);
       const isNamed = (available - room) / n >= 11, edge = isNamed ? room : 0;
       const cell = Math.min(44, (available - edge) / n), side = cell - (cell > 8 ? 1 : 0), shades = new Map(), words = [];
       labels.forEach((label, i) => {
