@@ -3,6 +3,7 @@ import re
 import pytest
 
 from bq_assets.errors import InputError
+from bq_assets.project import Config
 from bq_assets.settings import Settings, read_alert_settings, read_settings
 from bq_assets.settings_template import EXAMPLES, commented_settings
 
@@ -38,3 +39,14 @@ def test_the_template_shows_the_real_defaults(team):
 def test_destinations_are_found_in_broken_settings(team):
     path = team.write("a.toml", 'oops\n[alerts]\nurls = [\n "${A}",\n]\n[thresholds\n')
     assert read_alert_settings(path).urls == ("${A}",)
+
+
+def test_a_stored_config_reads_back_the_same(team):
+    team.write(
+        "bq-assets.toml",
+        '[[folder]]\npath = "x"\n[benchmark.quiz]\nitem_ids = ["1"]\n[metrics]\nlambda = 3\n',
+    )
+    team.write("models.csv", "model,family,params_b,released,aliases\na,f,7B,2024-05,b|c\n")
+    team.write("benchmarks.csv", "benchmark,max,kind,parts\nquiz,10,aggregate,x|y\n")
+    config = team.project.config
+    assert Config.model_validate_json(config.as_json()).model_dump() == config.model_dump()

@@ -7,6 +7,8 @@ from bq_assets.analysis import sensitivity
 from bq_assets.analysis.values import NO_VALUES, Values, values_of, with_bqs
 from bq_assets.intake.current import resolve
 from bq_assets.keys import content_key
+from bq_assets.metrics.cad import family_pairs, measure_cad
+from bq_assets.metrics.records import Member
 from bq_assets.metrics.status import status_of
 from bq_assets.pipeline.finding import Finding
 from bq_assets.pipeline.quality import Row, thresholds_of
@@ -22,22 +24,29 @@ SHARED_CHOICES = ("epsilon", "lambda", "weights", "ordering")
 
 def refresh_sensitivity(session: Session) -> StepResult:
     db, standing = session.db, Standing(session.db)
-    settings, bqs_keys = standing.config.settings.metrics, products.read_keys(db, "bqs")
+    bqs_keys = products.read_keys(db, "bqs")
+    abilities = {row["model"]: row["ability"] for row in db.rows("SELECT model, ability FROM capability")}
+    by_ability = {
+        m: Member(own.family, rank=abilities[m])
+        for m, own in standing.roster.members.items()
+        if abilities.get(m) is not None
+    }
     keys = {
-        name: content_key(bqs_keys[name], row["min_ds"], row["min_cad"])
+        name: content_key(
+            bqs_keys[name],
+            row["min_ds"],
+            row["min_cad"],
+            family_pairs(standing.samples[name].models, by_ability),
+        )
         for name, row in standing.quality.items()
         if name in bqs_keys and name in standing.samples
     }
     stale, gone = products.outdated(db, "sensitivity", keys)
-    products.store(db, "sensitivity", keys, {name: list(_variations(standing, name)) for name in stale}, gone)
+    products.store(
+        db, "sensitivity", keys, {name: list(_variations(standing, name, by_ability)) for name in stale}, gone
+    )
     variations = products.read_values(db, "sensitivity")
     usual = {name: _values(standing.quality[name]) for name in variations}
-    for row in db.rows(
-        "SELECT benchmark, cad_by_ability FROM benchmark_scale WHERE cad_by_ability IS NOT NULL"
-    ):
-        if (values := usual.get(row["benchmark"])) and values["cad"] is not None:
-            reordered = with_bqs(values | {"cad": row["cad_by_ability"]}, settings)
-            variations[row["benchmark"]].append(("ordering", "families ordered by ability", reordered))
     fields: dict[str, dict[str, Values]] = defaultdict(lambda: dict(usual))
     for name, own in variations.items():
         for choice, label, values in own:
@@ -63,7 +72,9 @@ def _values(row: Row) -> Values:
     return {metric: row[metric] for metric in NO_VALUES}
 
 
-def _variations(standing: Standing, name: str) -> Iterator[sensitivity.Variation]:
+def _variations(
+    standing: Standing, name: str, by_ability: dict[str, Member]
+) -> Iterator[sensitivity.Variation]:
     config, members = standing.config, standing.roster.members
     settings, values = config.settings.metrics, _values(standing.quality[name])
     sheet, sample, peers = standing.sheet(name), standing.samples[name], standing.peers(name)
@@ -72,6 +83,9 @@ def _variations(standing: Standing, name: str) -> Iterator[sensitivity.Variation
     yield from sensitivity.without_a_family(
         sheet, members, peers, values, thresholds_of(name, config), settings
     )
+    cad = measure_cad(sheet.benchmark, by_ability, settings.model_copy(update={"resamples": 0})).value
+    if None not in (cad, values["cad"]):
+        yield "ordering", "families ordered by ability", with_bqs(values | {"cad": cad}, settings)
     # Only a benchmark whose runs name a setup is worth reading again.
     if any(run.setup for run in sheet.runs):
         evidence = standing.viewpoint.corpus.evidence(name)

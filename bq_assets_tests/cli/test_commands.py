@@ -98,7 +98,8 @@ def test_score_imports_neither_dagster_nor_great_expectations(team):
 def test_the_python_api_takes_frames_and_paths(team):
     models = pd.DataFrame({"model": ["fern-1b", "fern-3b"], "family": "fern", "params_b": [3, 1]})
     from_frame = bq_assets.score(pd.DataFrame(ladder()), models=models)
-    assert from_frame.cad[0] == pytest.approx(2.718281828 ** (-12 * 0.6))
+    # The inferred fern-2b joins the family, whose three pairs invert on 3, 6 and 3 of 10 items.
+    assert from_frame.cad[0] == pytest.approx(2.718281828 ** (-12 * 0.4))
     pd.testing.assert_frame_equal(bq_assets.score(str(team.drop("a.csv", ladder())), models), from_frame)
     with pytest.raises(bq_assets.InputError, match="score"):
         bq_assets.score(pd.DataFrame(results("a", [7])))

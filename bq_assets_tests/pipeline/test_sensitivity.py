@@ -7,7 +7,7 @@ import pytest
 
 from bq_assets.warehouse.database import open_warehouse
 from bq_assets.warehouse.sheets import read_sheet
-from bq_assets_tests.team import ladder
+from bq_assets_tests.team import ladder, results
 
 
 def test_each_variation_equals_making_that_choice(team):
@@ -77,3 +77,16 @@ def test_a_misspelt_twin_is_named(team):
     team.drop("a.csv", ladder())
     team.write("benchmarks.csv", "benchmark,twin\nquiz,quizz\n")
     assert "'quizz', which has no results" in team.run()[0]
+
+
+def test_families_are_also_ordered_by_ability(team):
+    names = [f"{family}-{size}b" for family in ("fern", "oak") for size in (1, 2, 3, 4)]
+    ladders = [
+        results(m, [1] * (30 - 3 * i - b) + [0] * (10 + 3 * i + b), f"b{b}")
+        for b in range(4)
+        for i, m in enumerate(names)
+    ]
+    team.drop("a.csv", [row for rows in ladders for row in rows])
+    team.run()
+    rows = team.query("SELECT cad, survives FROM sensitivity WHERE choice = 'ordering'")
+    assert rows == [{"cad": 1, "survives": False}] * 4
