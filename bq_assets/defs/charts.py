@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from html import escape
+from itertools import pairwise
 
 import dagster as dg
 
@@ -49,7 +50,12 @@ def history_chart(history: Sequence[Row]) -> dict[str, dg.MarkdownMetadataValue]
         ]
         if points:
             threshold = history[-1][f"min_{metric}"] / top
-            marks += [_line(points, colour), _line([(0, threshold), (1, threshold)], colour, dashed=True)]
+            # A value holds until the next snapshot.
+            steps = [
+                points[0],
+                *(corner for (_, y), end in pairwise(points) for corner in ((end[0], y), end)),
+            ]
+            marks += [_line(steps, colour), _line([(0, threshold), (1, threshold)], colour, dashed=True)]
             marks.append(_text(1.01, points[-1][1], metric.upper(), "start"))
     return {"history": _image("DS and CAD over time, with their thresholds", marks, top)}
 

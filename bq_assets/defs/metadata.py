@@ -33,4 +33,4 @@ def _cell(value: object) -> str | int | float | None:
         return round(value, 6) if math.isfinite(value) else None
     if value is None or isinstance(value, int):
         return value
-    return printable(str(value))
+    return printable(str(value).replace("\n", " "))
