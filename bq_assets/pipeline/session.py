@@ -1,13 +1,16 @@
 """One run's hold on the warehouse."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
+from functools import cached_property
 from typing import Any, Self
 
 from bq_assets.pipeline.corpus import end_of
 from bq_assets.project import Config, Project
 from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.staging import Staging
+from bq_assets.workers import Workers, open_workers
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Session:
     now: datetime
     staging: Staging
     warnings: list[str] = field(default_factory=list)
+    _cleanup: ExitStack = field(default_factory=ExitStack)
 
     @classmethod
     def begin(cls, project: Project, run_id: str, as_of: date | None = None) -> Self:
@@ -49,6 +53,10 @@ class Session:
     def cutoff(self) -> datetime | None:
         return None if self.as_of is None else end_of(self.as_of)
 
+    @cached_property
+    def workers(self) -> Workers:
+        return self._cleanup.enter_context(open_workers(self.config.settings))
+
     def note(self, key: str, value: object) -> None:
         """For the command to print. A few runs are kept, since a queued one may publish before it has."""
         runs = dict(list(self.db.recall("runs", {}).items())[-4:])
@@ -58,4 +66,5 @@ class Session:
         self.staging.publish()
 
     def close(self) -> None:
-        self.staging.close()
+        with self._cleanup:
+            self.staging.close()
