@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bq_assets.intake.catalog import Catalog
 from bq_assets.intake.examining import Examined, Examiner
-from bq_assets.intake.facts import distinct, to_facts
+from bq_assets.intake.facts import to_facts
+from bq_assets.intake.inspecting import summarise
 from bq_assets.intake.ledger import DropVersion, Ledger
-from bq_assets.intake.path_dates import ISO_DATE, date_in_path
+from bq_assets.intake.path_dates import ISO_DATE
 from bq_assets.intake.rules import Gate
 from bq_assets.intake.scanning import Found
-from bq_assets.keys import content_key
-from bq_assets.readers.rows import Problem, Reading
+from bq_assets.readers.rows import Problem
 from bq_assets.settings import Settings
+from bq_assets.workers import Workers
 
 # The gate has a fixed cost for each call, so small files go through it together.
 BATCH_ROWS = 500_000
@@ -36,6 +36,8 @@ class Admission:
     # Whether a samples file, named alone, brings in the log that it belongs to.
     follows_parts: bool = False
     warnings: list[str] = field(default_factory=list)
+    # Without them, files are read one by one in this thread.
+    workers: Workers | None = None
 
     def __post_init__(self) -> None:
         self.revision = self.ledger.revision + 1
@@ -45,7 +47,8 @@ class Admission:
     def admit_files(self, files: Sequence[Found]) -> Iterator[Accepted]:
         present = {file.path for file in files}
         for version in self.ledger.latest().values():
-            self.ledger.put(replace(version, is_present=version.path in present))
+            if version.is_present != (version.path in present):
+                self.ledger.put(replace(version, is_present=not version.is_present))
         # Dated paths go first, so that of two copies the undated one is the duplicate.
         files = sorted(files, key=lambda file: (not ISO_DATE.search(file.path), file.path))
         yield from self._admit_in_batches(files)
@@ -56,10 +59,9 @@ class Admission:
     def _admit_in_batches(self, files: Sequence[Found]) -> Iterator[Accepted]:
         batch: list[Examined] = []
         n_rows = 0
-        for file in files:
-            if examined := self._examiner.examine(file):
-                batch.append(examined)
-                n_rows += len(examined.reading.rows or ())
+        for examined in self._examiner.examine(files, self.workers):
+            batch.append(examined)
+            n_rows += len(examined.reading.rows or ())
             if n_rows >= BATCH_ROWS:
                 yield self.admit(batch)
                 batch, n_rows = [], 0
@@ -98,13 +100,17 @@ class Admission:
             ), None
         if reading.rows is None:
             return self.ledger.put(version), None
+        summary = examined.summary or summarise(file.path, reading, reading.rows)
         version = replace(
             version,
             status="loaded",
+            n_rows=reading.rows.num_rows,
+            outcome=summary.outcome,
+            all_fractions=summary.all_fractions,
+            path_date=summary.path_date,
             judged_under=examined.reading_key,
             reason=" ".join(reading.notes) or None,
         )
-        version = _with_summary(version, reading, reading.rows)
         if unchanged and unchanged.outcome == version.outcome and not self.ledger.is_orphan(unchanged):
             return self.ledger.put(
                 replace(unchanged, stamp=examined.stamp, judged_under=examined.reading_key)
@@ -144,22 +150,3 @@ class Admission:
             if is_same and other.status == "loaded" and other.path != version.path:
                 return other
         return None
-
-
-def _with_summary(version: DropVersion, reading: Reading, rows: pa.Table) -> DropVersion:
-    names = {
-        name: sorted(distinct(rows[name]))
-        for name in ("model", "benchmark", "setup", "metric")
-        if name in rows.column_names
-    }
-    scores = rows["score"].drop_null().to_numpy()
-    is_dated = "evaluated_at" in rows.column_names and rows["evaluated_at"].null_count == 0
-    filled = {name: rows[name].null_count for name in rows.column_names}
-    days = pc.min_max(rows["evaluated_at"]).as_py() if "evaluated_at" in rows.column_names else None
-    return replace(
-        version,
-        n_rows=rows.num_rows,
-        outcome=content_key(names, dict(reading.headers), filled, days, scores.sum()),
-        all_fractions=bool(((scores >= 0) & (scores <= 1)).all()),
-        path_date=None if is_dated else date_in_path(version.path, [*names["model"], *names["benchmark"]]),
-    )

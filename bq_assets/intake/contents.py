@@ -22,6 +22,10 @@ def joint_stamp(file: Found, companions: Sequence[Path]) -> str:
     return content_key(file.stamp, [stamp_of(path) for path in companions]) if companions else file.stamp
 
 
+def current_stamp(file: Found, patterns: Sequence[str]) -> str:
+    return joint_stamp(file, companion_files(file, patterns)) if patterns else file.stamp
+
+
 def digest_of(path: str | Path) -> str:
     """Empty where the file cannot be read; its reader then says why."""
     try:

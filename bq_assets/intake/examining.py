@@ -1,22 +1,24 @@
 """Reading the files whose last verdict may no longer stand, and no others."""
 
 import os
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
+from typing import NamedTuple
 
 from bq_assets.intake.catalog import Catalog
-from bq_assets.intake.contents import changed_since, companion_files, digest_of, joint_stamp
-from bq_assets.intake.folders import read_options
+from bq_assets.intake.contents import current_stamp
+from bq_assets.intake.folders import names_in_path, read_options
+from bq_assets.intake.inspecting import Inspection, Summary, inspect_file
 from bq_assets.intake.ledger import DropVersion, Ledger
 from bq_assets.intake.scanning import Found, stamp_of
 from bq_assets.keys import content_key
-from bq_assets.readers.dispatch import read_file
 from bq_assets.readers.options import ReadOptions
-from bq_assets.readers.rows import HAS_COLUMNS, Problem, Reading
+from bq_assets.readers.rows import Reading
 from bq_assets.settings import Settings
 from bq_assets.version import __version__
+from bq_assets.workers import Workers
 
 # Formats whose verdict no other file can change.
 SELF_CONTAINED = (".csv", ".tsv", ".xlsx", ".parquet", ".zip")
@@ -32,6 +34,15 @@ class Examined:
     reading_key: str = ""
     # A rejection may also be cured by a declared scale, or by a newer bq-assets.
     judging_key: str = ""
+    summary: Summary | None = None
+
+
+class Terms(NamedTuple):
+    """How a file is to be read."""
+
+    options: ReadOptions | None
+    reading_key: str
+    judging_key: str
 
 
 class Examiner:
@@ -51,28 +62,62 @@ class Examiner:
         self._read: set[str] = set()
         self._main_files: dict[str, Found] = {}
         self._due: set[str] = set()
+        self._terms: dict[tuple[int, tuple[tuple[str, str], ...] | None], Terms] = {}
 
-    def examine(self, file: Found) -> Examined | None:
-        options = read_options(file, self._settings, self._catalog)
-        reading_key = content_key(options)
-        judging_key = content_key(reading_key, self._scales_key, __version__)
-        last = next(reversed(self._ledger.of_path(file.path)), None)
-        is_settled = last and (last.status == "withdrawn" or last.judged_under in (reading_key, judging_key))
-        if last and is_settled and file.path not in self._due and self._is_unchanged(file, last):
+    def examine(self, files: Sequence[Found], workers: Workers | None) -> Iterator[Examined]:
+        tasks = list(self._tasks(files))
+        # Workers are not troubled when there is nothing to read.
+        results = workers.map(inspect_file, tasks) if workers and tasks else starmap(inspect_file, tasks)
+        for (file, options, last), seen in zip(tasks, results, strict=True):
+            if workers and seen.reading and not seen.digest:
+                # A worker on another machine may not see a file that we do.
+                seen = inspect_file(file, options, last)
+            if examined := self._take(file, last, seen):
+                yield examined
+
+    def _tasks(
+        self, files: Sequence[Found]
+    ) -> Iterator[tuple[Found, ReadOptions | None, DropVersion | None]]:
+        for file in files:
+            terms = self._terms_of(file)
+            last = next(reversed(self._ledger.of_path(file.path)), None)
+            is_settled = last and (last.status == "withdrawn" or last.judged_under in terms[1:])
+            if not (last and is_settled and last.digest) or file.path in self._due:
+                yield file, terms.options, None
+            elif current_stamp(file, last.companions) != last.stamp:
+                yield file, terms.options, last
+
+    def _terms_of(self, file: Found) -> Terms:
+        names = names_in_path(file)
+        kind = id(file.folder), None if names is None else tuple(names.items())
+        if kind not in self._terms:
+            options = read_options(file, self._settings, self._catalog)
+            key = content_key(options)
+            self._terms[kind] = Terms(options, key, content_key(key, self._scales_key, __version__))
+        return self._terms[kind]
+
+    def _take(self, file: Found, last: DropVersion | None, seen: Inspection) -> Examined | None:
+        if last and seen.reading is None and not seen.was_changing:
+            self._ledger.put(replace(self._ledger.versions[last.id], stamp=seen.stamp))
             return None
         self._on_file(file.path)
         self._read.add(file.path)
-        start = time.time_ns()
-        reading = _read(file, options)
-        companions = companion_files(file, reading.companions)
-        digest, *others = map(digest_of, [Path(file.location), *companions])
-        stamp = joint_stamp(file, companions)
-        if digest and (stamp_of(file.location) != file.stamp or changed_since(companions, start)):
+        if seen.reading is None:
             self._warnings.append(f"{file.path} changed while it was being read. The next run will load it.")
             return None
-        if reading.part_of:
-            self._note_main_file(file, reading.part_of)
-        return Examined(file, reading, digest, tuple(others), stamp, reading_key, judging_key)
+        if seen.reading.part_of:
+            self._note_main_file(file, seen.reading.part_of)
+        _, reading_key, judging_key = self._terms_of(file)
+        return Examined(
+            file,
+            seen.reading,
+            seen.digest,
+            seen.companion_digests,
+            seen.stamp,
+            reading_key,
+            judging_key,
+            seen.summary,
+        )
 
     def second_look(self, files: Sequence[Found]) -> list[Found]:
         """The files that the first pass gave a reason to read."""
@@ -89,27 +134,8 @@ class Examiner:
         given = {os.path.normpath(file.location) for file in files}
         return [file for location, file in self._main_files.items() if location not in given]
 
-    def _is_unchanged(self, file: Found, last: DropVersion) -> bool:
-        if not last.digest:
-            return False
-        companions = companion_files(file, last.companions) if last.companions else []
-        stamp = joint_stamp(file, companions)
-        if stamp != last.stamp:
-            if not last.has_bytes(digest_of(file.location), tuple(map(digest_of, companions))):
-                return False
-            self._ledger.put(replace(last, stamp=stamp))
-        return True
-
     def _note_main_file(self, part: Found, main: Path) -> None:
         step = os.path.relpath(main, Path(part.location).parent)
         path = Path(os.path.normpath(Path(part.path).parent / step)).as_posix()
         within = Path(os.path.normpath(Path(part.within).parent / step)).as_posix()
         self._main_files[os.path.normpath(main)] = Found(path, str(main), stamp_of(main), part.folder, within)
-
-
-def _read(file: Found, options: ReadOptions | None) -> Reading:
-    reading = read_file(Path(file.location), options or ReadOptions())
-    if options is None and not reading.ignored and file.folder:
-        what = f"its path within the folder, {file.within!r}, does not match {file.folder.from_path!r}"
-        return Reading(problems=(Problem(HAS_COLUMNS, what, "Correct from_path, or exclude the file."),))
-    return reading

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from bq_assets.intake.catalog import Catalog
@@ -69,6 +70,8 @@ def with_folders(files: Iterable[Found], root: Path, settings: Settings) -> list
 
 def _is_excluded(path: str, patterns: Sequence[str]) -> bool:
     """A pattern may match the path, a folder on it, or one name in it."""
+    if not patterns:
+        return False
     parts = PurePosixPath(path).parts
     spellings = [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))]
     bare = [pattern.removeprefix("**/").removesuffix("/**").strip("/") for pattern in patterns]
@@ -86,16 +89,22 @@ def read_options(file: Found, settings: Settings, catalog: Catalog) -> ReadOptio
     folder = file.folder
     if folder is None:
         return ReadOptions(settings.columns, metrics=metrics)
-    given = folder.model_dump(include={"model", "benchmark"}, exclude_none=True)
-    if folder.from_path:
-        if not (match := re.fullmatch(_expression(folder.from_path), file.within)):
-            return None
-        given |= match.groupdict()
+    if (names := names_in_path(file)) is None:
+        return None
+    given = folder.model_dump(include={"model", "benchmark"}, exclude_none=True) | names
     columns = settings.columns.model_copy(update=folder.columns.model_dump(exclude_none=True))
     return ReadOptions(columns, given, folder.dates, folder.decimal, folder.wide, metrics)
 
 
-def _expression(pattern: str) -> str:
+def names_in_path(file: Found) -> dict[str, str] | None:
+    if not (file.folder and file.folder.from_path):
+        return {}
+    match = _expression(file.folder.from_path).fullmatch(file.within)
+    return match.groupdict() if match else None
+
+
+@cache
+def _expression(pattern: str) -> re.Pattern[str]:
     wildcards = {"**/": "(?:.*/)?", "*": "[^/]*"}
     pieces = re.split(r"(\{\w+\}|\*\*/|\*)", pattern)
     body = "".join(
@@ -103,4 +112,4 @@ def _expression(pattern: str) -> str:
         for index, piece in enumerate(pieces)
     )
     # A pattern may stop at a folder, or before the file's extension.
-    return f"{body}(?:/.*|{EXTENSIONS})"
+    return re.compile(f"{body}(?:/.*|{EXTENSIONS})")
