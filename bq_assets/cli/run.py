@@ -19,12 +19,13 @@ def run(
     data: DataOption = None,
 ) -> None:
     """The main job: load drops, compute, snapshot and alert."""
-    from bq_assets.cli.dry_run import print_dry_run
     from bq_assets.cli.output import progress, say, warn
     from bq_assets.project import Project
 
     project = Project.open(data)
     if dry_run:
+        from bq_assets.cli.dry_run import print_dry_run
+
         print_dry_run(project.find_drops(), project.config, output)
         return
     is_past = as_of is not None and as_of < datetime.now(UTC).date()

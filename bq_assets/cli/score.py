@@ -19,7 +19,6 @@ def score(
     data: DataOption = None,
 ) -> None:
     """Measure result files at once, storing nothing."""
-    from bq_assets.cli.dry_run import print_dry_run
     from bq_assets.cli.output import progress, say, warn
     from bq_assets.cli.quality_table import print_quality
     from bq_assets.pipeline.scoring import data_directory_among, find_files, score_files
@@ -31,6 +30,8 @@ def score(
     config = read_config(root, models, benchmarks)
     files = find_files(paths, config, root)
     if dry_run:
+        from bq_assets.cli.dry_run import print_dry_run
+
         print_dry_run(files, config, output)
         return
     with progress("Reading") as update:

@@ -10,7 +10,7 @@ from bq_assets.errors import did_you_mean
 from bq_assets.intake.catalog_cells import read_day
 from bq_assets.intake.eligibility import Texts, barred_runs, early_checkpoints, passed_over, voters
 from bq_assets.intake.evidence import Evidence
-from bq_assets.intake.facts import Codes, from_micros, renamed, to_micros
+from bq_assets.intake.facts import Codes, from_micros, is_constant, renamed, to_micros
 from bq_assets.intake.item_set import choose_item_set, covers
 from bq_assets.intake.likeness import mixed_questions, mixed_setups
 from bq_assets.intake.runs import Runs, choose_runs, collect_runs
@@ -53,13 +53,17 @@ def resolve(
     kept_items = np.flatnonzero(item_set | has[chosen].any(axis=0))
     position = np.full(len(runs.model), -1)
     position[chosen] = np.arange(len(chosen))
-    row_of_fact = position[runs.run_of_fact]
-    standing, row_of_fact = runs.facts.where(row_of_fact >= 0), row_of_fact[row_of_fact >= 0]
+    standing, row_of_fact = runs.facts, runs.run_of_fact
+    if len(chosen) < len(position):
+        row_of_fact = position[row_of_fact]
+        standing, row_of_fact = standing.where(row_of_fact >= 0), row_of_fact[row_of_fact >= 0]
     model_runs = _describe_runs(evidence, runs, chosen, counted, standing, row_of_fact, first_days)
 
-    in_use = counted[row_of_fact]
-    scales = set(np.flatnonzero(np.bincount(standing.scale[in_use])).tolist())
-    out_of_scale = bool((in_use & (standing.scale > 1) & (standing.item >= 0)).any())
+    in_use = np.ones(len(row_of_fact), bool) if counted.all() else counted[row_of_fact]
+    scales = {*np.unique(standing.scale[in_use]).tolist()} if standing.scale.any() else {0}
+    out_of_scale = max(scales, default=0) > 1 and bool(
+        (in_use & (standing.scale > 1) & (standing.item >= 0)).any()
+    )
     scale_problem, rank_problem = scale_problems(scales, out_of_scale)
     feeding = {id_ for run in model_runs for id_ in run.drop_ids}
     question_warnings: list[str] = []
@@ -109,7 +113,9 @@ def resolve(
             Item(evidence.items[i], bool(item_set[i]), **{name: texts[i] for name, texts in labels.items()})
             for i in kept_items
         ),
-        results=runs.results[np.ix_(chosen, kept_items)],
+        results=runs.results[chosen]
+        if len(kept_items) == len(item_set)
+        else runs.results[np.ix_(chosen, kept_items)],
         remarks=remarks,
         answers=None if answers is None else answers[:, kept_items],
         answer_texts=answer_texts,
@@ -143,9 +149,12 @@ def _item_set(
 
 def _first_days(facts: Columns) -> dict[int, date]:
     never = np.iinfo(np.int64).max
-    first = np.full(facts.model.max(initial=0) + 1, never)
-    np.minimum.at(first, facts.model, np.where(facts.undated, never, facts.dated_at))
-    return {model: from_micros(micros).date() for model, micros in enumerate(first) if micros != never}
+    dates = np.where(facts.undated, never, facts.dated_at) if facts.undated.any() else facts.dated_at
+    first = np.full(facts.model.max(initial=0) + 1, dates[0] if is_constant(dates) else never)
+    if not is_constant(dates):
+        np.minimum.at(first, facts.model, dates)
+    days = {micros: from_micros(micros).date() for micros in {*first.tolist()} - {never}}
+    return {model: days[micros] for model, micros in enumerate(first.tolist()) if micros != never}
 
 
 def _describe_runs(
@@ -159,7 +168,11 @@ def _describe_runs(
 ) -> tuple[ModelRun, ...]:
     width = max(evidence.drops) + 1
     drop_ids: list[list[int]] = [[] for _ in chosen]
-    for pair in group_ids(row_of_fact * width + facts.drop_id)[0].tolist():
+    if is_constant(facts.drop_id):
+        pairs = group_ids(row_of_fact)[0] * width + facts.drop_id[0]
+    else:
+        pairs = group_ids(row_of_fact * width + facts.drop_id)[0]
+    for pair in pairs.tolist():
         drop_ids[pair // width].append(pair % width)
     return tuple(
         ModelRun(

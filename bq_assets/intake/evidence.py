@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from bq_assets.intake.catalog import BenchmarkEntry
-from bq_assets.intake.facts import Codes, coded, flags, renamed
+from bq_assets.intake.facts import Codes, coded, numbers, renamed
 from bq_assets.intake.item_ids import item_ids
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.roster import Roster
@@ -48,13 +48,21 @@ def gather(
         for name in ("subject", "question", "answer", "target", "metric", "item_date", "judge", "length")
         if name in table.column_names
     }
-    drop_id, dated_at = table["drop_id"].to_numpy(), table["dated_at"].cast(pa.int64()).to_numpy()
+    drop_id, dated_at = numbers(table, "drop_id", np.int32), numbers(table, "dated_at", np.int64)
     item, items = item_ids(renamed(*coded(table, "item")), texts.get("subject"), model, drop_id, dated_at)
     setup, setups = renamed(*coded(table, "setup"))
-    scaled = rescale(table["score"].to_numpy(), item >= 0, flags(table, "percent"), drop_id, drops, entry)
+    scaled = rescale(
+        numbers(table, "score", np.float64, np.nan),
+        item >= 0,
+        numbers(table, "percent", np.bool_),
+        drop_id,
+        drops,
+        entry,
+    )
     repeat, repeats = coded(table, "repeat")
-    limited = flags(table, "limited")
-    run = (model.astype(np.int64) + 1) * (len(setups) + 1) + setup + 1
+    limited = numbers(table, "limited", np.bool_)
+    if "subject" in texts or subsets:
+        run = (model.astype(np.int64) + 1) * (len(setups) + 1) + setup + 1
     if "subject" in texts:
         limited = _limited_runs(limited, run, texts["subject"][0])
         # A leaderboard's scores for subjects are averaged, like repeats, and never replace one another.
@@ -77,7 +85,7 @@ def gather(
         scale=scaled.scales,
         drop_id=drop_id,
         dated_at=dated_at,
-        undated=flags(table, "undated"),
+        undated=numbers(table, "undated", np.bool_),
     )
     return Evidence(
         entry,

@@ -1,8 +1,8 @@
 """Facts: accepted rows, each with its drop and its date."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bq_assets.intake.ledger import DropVersion
-from bq_assets.metrics.records import Bools
+from bq_assets.readers.arrays import from_numpy, to_mask, to_numpy, used_codes, whole
 from bq_assets.readers.rows import INSTANT, public_columns
 
 Codes = NDArray[np.int32]
@@ -36,44 +36,62 @@ def from_micros(micros: int) -> datetime:
 
 def to_facts(rows: pa.Table, drop: DropVersion) -> pa.Table:
     size = rows.num_rows
-    fallback = pa.scalar(drop.path_date or drop.seen_at, INSTANT)
-    own = rows["evaluated_at"] if "evaluated_at" in rows.column_names else pa.nulls(size, INSTANT)
+    dated_at = numbers(rows, "evaluated_at", np.int64)
+    fallback = to_micros(drop.path_date or drop.seen_at)
+    has_own = "evaluated_at" in rows.column_names
+    lacks = to_mask(whole(rows["evaluated_at"].is_null())) if has_own else np.ones(size, bool)
     return pa.table(
         {name: rows[name] for name in public_columns(rows).column_names if name != "evaluated_at"}
         | {
-            "drop_id": pa.repeat(pa.scalar(drop.id, pa.int32()), size),
-            "dated_at": pc.fill_null(own, fallback),
-            "undated": pa.repeat(False, size) if drop.path_date else own.is_null(),
+            "drop_id": from_numpy(np.full(size, drop.id, np.int32)),
+            "dated_at": from_numpy(
+                np.where(lacks, fallback, dated_at) if has_own else np.full(size, fallback, np.int64)
+            ).view(INSTANT),
+            "undated": from_numpy(lacks & (drop.path_date is None)),
         }
     )
 
 
 def distinct(column: pa.ChunkedArray) -> list[str]:
-    return [name for name in pc.unique(column).to_pylist() if name is not None]
+    codes, names = _coded(column)
+    return [name for name, is_used in zip(names, used_codes(codes, len(names)), strict=True) if is_used]
 
 
 def coded(facts: pa.Table, name: str) -> tuple[Codes, list[str]]:
     """A text column as numbers, and the text of each. Null, or an absent column, is -1."""
-    if name not in facts.column_names or facts[name].null_count == facts.num_rows:
-        return np.full(facts.num_rows, -1, np.int32), []
-    column = facts[name]
-    array = (column if pa.types.is_dictionary(column.type) else column.dictionary_encode()).combine_chunks()
-    return pc.fill_null(array.indices, -1).to_numpy(), array.dictionary.to_pylist()
+    return _coded(facts[name]) if name in facts.column_names else (constant(np.int32(-1), facts.num_rows), [])
 
 
-def renamed(codes: Codes, names: list[str] | list[str | None]) -> tuple[Codes, list[str]]:
-    """The same column with names merged and sorted, unused ones gone, and -1 where the name is None."""
-    used = np.zeros(len(names) + 1, bool)
-    used[codes] = True
-    kept = sorted({name for name, is_used in zip(names, used, strict=False) if is_used and name is not None})
-    position: dict[str | None, int] = {name: index for index, name in enumerate(kept)}
-    return np.array([*(position.get(name, -1) for name in names), -1], np.int32)[codes], kept
+def _coded(column: pa.ChunkedArray) -> tuple[Codes, list[str]]:
+    if column.null_count == len(column):
+        return constant(np.int32(-1), len(column)), []
+    array = whole(column if pa.types.is_dictionary(column.type) else column.dictionary_encode())
+    return to_numpy(array.indices, np.int32, -1), array.dictionary.to_pylist()
 
 
-def flags(facts: pa.Table, name: str) -> Bools:
+def constant(value: np.generic, size: int) -> NDArray[Any]:
+    """A column of one value, which takes no memory."""
+    return np.broadcast_to(value, size)
+
+
+def is_constant(values: NDArray[Any]) -> bool:
+    return len(values) > 0 and (values.strides == (0,) or bool(values.min() == values.max()))
+
+
+def numbers(facts: pa.Table, name: str, dtype: type[np.generic], null: float = 0) -> NDArray[Any]:
     if name not in facts.column_names:
-        return np.zeros(facts.num_rows, bool)
-    return np.asarray(pc.fill_null(facts[name], False).to_numpy(), bool)
+        return constant(dtype(null), facts.num_rows)  # type: ignore[call-arg]
+    return to_numpy(whole(facts[name]), dtype, null)
+
+
+def renamed(codes: Codes, names: Sequence[str | None]) -> tuple[Codes, list[str]]:
+    """The same column with names merged and sorted, unused ones gone, and -1 where the name is None."""
+    used = used_codes(codes, len(names))
+    kept = sorted({name for name, is_used in zip(names, used, strict=True) if is_used and name is not None})
+    if kept == names:
+        return codes, kept
+    position: dict[str | None, int] = {name: index for index, name in enumerate(kept)}
+    return np.array([*(position.get(name, -1) for name in names), -1], np.int32).take(codes), kept
 
 
 def split_drops(accepted: Iterable[tuple[DropVersion, pa.Table]]) -> Iterator[tuple[Holding, pa.Table]]:
@@ -90,6 +108,9 @@ def of_subject(facts: pa.Table, subject: str | None) -> pa.Table:
 
 def _by_benchmark(facts: pa.Table) -> Iterator[tuple[str, pa.Table]]:
     codes, names = coded(facts, "benchmark")
+    if len(names) == 1:
+        yield names[0], facts
+        return
     starts = np.flatnonzero(np.diff(codes, prepend=-1))
     if len(starts) > len(names):
         order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")

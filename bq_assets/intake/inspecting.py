@@ -1,7 +1,7 @@
 """All that one file costs, as one pure task: hashing, parsing and summing up."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -9,13 +9,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bq_assets.intake.contents import changed_since, companion_files, digest_of, joint_stamp
+from bq_assets.intake.buckets import ObjectChanged, fetched
+from bq_assets.intake.contents import changed_since, companion_files, current_stamp, digest_of, joint_stamp
 from bq_assets.intake.facts import distinct
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.path_dates import date_in_path
 from bq_assets.intake.scanning import Found, stamp_of
 from bq_assets.keys import content_key
+from bq_assets.readers.arrays import to_numpy, whole
 from bq_assets.readers.dispatch import read_file
+from bq_assets.readers.ignoring import why_never_read
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.rows import HAS_COLUMNS, Problem, Reading
 
@@ -40,6 +43,22 @@ class Inspection:
 
 def inspect_file(file: Found, options: ReadOptions | None, last: DropVersion | None) -> Inspection:
     """`last` is a version whose verdict stands if the bytes are still its own."""
+    if not file.is_remote:
+        return _inspect(file, options, last)
+    if reason := why_never_read(Path(file.within)):
+        return Inspection(file.stamp, Reading(ignored=reason), digest=content_key(file.stamp))
+    try:
+        with fetched(file) as copy:
+            seen = _inspect(replace(file, location=str(copy), stamp=stamp_of(copy)), options, last)
+    except ObjectChanged:
+        return Inspection(file.stamp, was_changing=True)
+    # The copy is gone, and a listing holds the whole of each log anyway.
+    reading = seen.reading and replace(seen.reading, part_of=None)
+    patterns = reading.companions if reading else last.companions if last else ()
+    return replace(seen, reading=reading, stamp=current_stamp(file, patterns))
+
+
+def _inspect(file: Found, options: ReadOptions | None, last: DropVersion | None) -> Inspection:
     if last:
         companions = companion_files(file, last.companions)
         stamp = joint_stamp(file, companions)
@@ -62,7 +81,7 @@ def summarise(path: str, reading: Reading, rows: pa.Table) -> Summary:
         for name in ("model", "benchmark", "setup", "metric")
         if name in rows.column_names
     }
-    scores = rows["score"].drop_null().to_numpy()
+    scores = to_numpy(whole(rows["score"]).drop_null(), np.float64)
     is_dated = "evaluated_at" in rows.column_names and rows["evaluated_at"].null_count == 0
     filled = {name: rows[name].null_count for name in rows.column_names}
     days = pc.min_max(rows["evaluated_at"]).as_py() if "evaluated_at" in rows.column_names else None

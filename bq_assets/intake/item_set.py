@@ -24,7 +24,7 @@ def choose_item_set(has: Bools, model_of_run: Ints, settings: MetricSettings) ->
     needed = max(
         min(settings.item_set_models, n_models), math.ceil(settings.item_set_share * n_models - ROUNDING)
     )
-    own_sets = {np.packbits(own).tobytes(): own for own in has}
+    own_sets = {packed.tobytes(): own for packed, own in zip(np.packbits(has, axis=1), has, strict=True)}
     sizes = {packed: int(own.sum()) for packed, own in own_sets.items()}
     for size in sorted(set(sizes.values()), reverse=True):
         support = {

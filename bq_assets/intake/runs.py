@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bq_assets.intake.facts import Codes
+from bq_assets.intake.facts import Codes, is_constant
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.standing import Columns, cell_means, group_ids, largest, latest, newest_of_each
 from bq_assets.metrics.records import Bools, Floats, Ints
@@ -36,20 +36,29 @@ class Runs:
 
 def collect_runs(facts: Columns, n_items: int, drops: Mapping[int, DropVersion]) -> Runs:
     n_setups = int(facts.setup.max(initial=-1)) + 2
-    keys, run = group_ids(
-        (facts.model.astype(np.int64) * n_setups + facts.setup + 1) * 4 + facts.limited * 2 + (facts.item < 0)
-    )
+    keys, run = _run_of_each(facts, n_setups)
     # An errored item is no result, so it does not replace an earlier score.
     scored = ~np.isnan(facts.score)
-    is_empty = np.bincount(run, scored, len(keys)) == 0
-    dating = scored | is_empty[run]
-    dated_at = largest(facts.dated_at[dating], run[dating], len(keys))
-    facts, run = facts.where(scored), run[scored]
-    cell = run * (n_items + 1) + facts.item + 1
-    wins, warnings = latest(facts, cell, drops)
-    facts, run, cell = facts.where(wins), run[wins], cell[wins]
-    means, counts = cell_means(cell, facts.score, len(keys) * (n_items + 1))
-    means, counts = means.reshape(len(keys), n_items + 1), counts.reshape(len(keys), n_items + 1)
+    if scored.all():
+        dated_at = largest(facts.dated_at, run, len(keys))
+    else:
+        dating = scored | (np.bincount(run, scored, len(keys)) == 0)[run]
+        dated_at = largest(facts.dated_at[dating], run[dating], len(keys))
+        facts, run = facts.where(scored), run[scored]
+    shape = len(keys), n_items + 1
+    cell = run * shape[1]
+    cell += facts.item
+    cell += 1
+    means = np.full(shape, np.nan)
+    means.ravel()[cell] = facts.score
+    n_cells = np.count_nonzero(~np.isnan(means), axis=1)
+    n_results, warnings = n_cells, list[str]()
+    # Usually each cell has one result, and there is nothing to choose between or to average.
+    if n_cells.sum() < len(cell):
+        wins, warnings = latest(facts, cell, drops)
+        facts, run = facts.where(wins), run[wins]
+        flat, counts = cell_means(cell[wins], facts.score, means.size)
+        means, n_results = flat.reshape(shape), counts.reshape(shape).sum(axis=1)
     return Runs(
         model=keys // 4 // n_setups,
         setup=keys // 4 % n_setups - 1,
@@ -57,12 +66,23 @@ def collect_runs(facts: Columns, n_items: int, drops: Mapping[int, DropVersion])
         is_reported=keys & 1 > 0,
         reported=means[:, 0],
         results=means[:, 1:],
-        repeats=counts.sum(axis=1) / np.maximum((counts > 0).sum(axis=1), 1),
+        repeats=n_results / np.maximum(n_cells, 1),
         dated_at=dated_at,
         facts=facts,
         run_of_fact=run,
         warnings=warnings,
     )
+
+
+def _run_of_each(facts: Columns, n_setups: int) -> tuple[Ints, Ints]:
+    """Each run's key, which packs its model, setup and two flags; and each fact's run."""
+    model, is_reported = facts.model.astype(np.int64), facts.item < 0
+    if all(map(is_constant, (facts.setup, facts.limited, is_reported))):
+        models, run = group_ids(model)
+        return (models * n_setups + facts.setup[0] + 1) * 4 + 2 * int(facts.limited[0]) + int(
+            is_reported[0]
+        ), run
+    return group_ids((model * n_setups + facts.setup + 1) * 4 + facts.limited * 2 + is_reported)
 
 
 def choose_runs(runs: Runs, covering: Bools, allowed: Bools) -> tuple[Ints, Bools]:

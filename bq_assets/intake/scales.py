@@ -40,6 +40,9 @@ def rescale(
     entry: BenchmarkEntry,
 ) -> Scaled:
     """The scale is recognised for each file, never for each value."""
+    is_plain = entry.higher_is_better and not entry.bounds and has_item.all() and not has_percent_sign.any()
+    if is_plain and np.fmin.reduce(written, initial=0) >= 0 and np.fmax.reduce(written, initial=0) <= 1:
+        return Scaled(written, np.zeros(len(written), np.int8), {})
     scores = np.where(has_percent_sign, written / 100, written)
     scales = np.zeros(len(written), np.int8)
     warnings = {}

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from bq_assets.intake.facts import Codes, to_micros
+from bq_assets.intake.facts import Codes, is_constant, to_micros
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.metrics.records import Bools, Floats, Ints
+from bq_assets.readers.arrays import used_codes
 from bq_assets.wording import count, listing
 
 
@@ -39,15 +40,15 @@ def group_ids(keys: Ints) -> tuple[Ints, Ints]:
     size = int(keys.max(initial=-1)) + 1
     if size > 8 * len(keys):
         return np.unique(keys, return_inverse=True)
-    seen = np.zeros(size, bool)
-    seen[keys] = True
-    return np.flatnonzero(seen), (np.cumsum(seen) - 1)[keys]
+    seen = used_codes(keys, size)
+    return np.flatnonzero(seen), keys if seen.all() else (np.cumsum(seen) - 1)[keys]
 
 
 def largest(values: np.ndarray, groups: Ints, size: int) -> np.ndarray:
     """The largest value in each group."""
     result = np.full(size, values.min() if len(values) else 0, values.dtype)
-    np.maximum.at(result, groups, values)
+    if not is_constant(values):
+        np.maximum.at(result, groups, values)
     return result
 
 
@@ -106,9 +107,9 @@ def latest(facts: Columns, cell: Ints, drops: Mapping[int, DropVersion]) -> tupl
 
 
 def cell_means(cell: Ints, scores: Floats, size: int) -> tuple[Floats, Ints]:
+    # Summed in order of value, so that row order cannot reach even the last bit.
     counts = np.bincount(cell, minlength=size)
     if counts.max(initial=0) > 2:
-        # Summed in order of value, so that row order cannot reach even the last bit.
         order = np.argsort(scores, kind="stable")
         cell, scores = cell[order], scores[order]
     sums = np.bincount(cell, scores, size)
@@ -119,7 +120,7 @@ def newest_of_each(slot: Ints, codes: Codes, dated_at: Ints, size: int) -> Codes
     """For each slot, its newest text's code; between equal dates, the last in the alphabet."""
     known = codes >= 0
     width = int(codes.max(initial=0)) + 1
-    age = np.unique(dated_at[known], return_inverse=True)[1]
+    age = 0 if is_constant(dated_at) else np.unique(dated_at[known], return_inverse=True)[1]
     best = np.full(size, -1, np.int64)
     np.maximum.at(best, slot[known], age * width + codes[known])
     return np.where(best < 0, -1, best % width).astype(np.int32)

@@ -83,7 +83,9 @@ class Sheet:
         reported = np.array([self.runs[row].reported for row in rows], float)
         from_items = np.isnan(reported)
         results[~from_items] = np.nan
-        scores = np.nansum(results, axis=1) / np.maximum((~np.isnan(results)).sum(axis=1), 1)
+        scores = results.sum(axis=1) / max(results.shape[1], 1)
+        holed = results[is_holed := np.isnan(scores)]
+        scores[is_holed] = np.nansum(holed, axis=1) / np.maximum((~np.isnan(holed)).sum(axis=1), 1)
         return Benchmark(
             name=self.name,
             models=tuple(self.runs[row].model for row in rows),

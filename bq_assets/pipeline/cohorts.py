@@ -4,21 +4,22 @@ from collections.abc import Sequence
 
 from bq_assets.analysis.cohorts import COHORTS, cohort_models
 from bq_assets.analysis.values import plain_cbrc
+from bq_assets.intake.roster import Roster
 from bq_assets.keys import content_key
 from bq_assets.metrics.bqs import measure_bqs
 from bq_assets.metrics.cad import measure_cad
 from bq_assets.metrics.ds import measure_ds
 from bq_assets.metrics.resampling import ScoreSample, sample_scores
 from bq_assets.metrics.sheet import Sheet
-from bq_assets.pipeline.corpus import Corpus, stored_corpus
+from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.quality import Row, estimate_columns, null_reasons, peer_groups
 from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.settings import Settings
 from bq_assets.warehouse import products
 from bq_assets.warehouse.sheets import read_samples, read_sheet
 
 
-def cohort_rows(sheet: Sheet, peers: Sequence[ScoreSample], corpus: Corpus) -> list[Row]:
-    settings, roster = corpus.config.settings, corpus.roster
+def cohort_rows(sheet: Sheet, peers: Sequence[ScoreSample], roster: Roster, settings: Settings) -> list[Row]:
     rows = []
     for cohort in COHORTS:
         models = cohort_models(sheet, cohort, roster.released, settings)
@@ -52,13 +53,13 @@ def refresh_cohorts(session: Session) -> StepResult:
     }
     stale, gone = products.outdated(db, "cohort_quality", keys)
     samples = read_samples(db) if stale else {}
-    rows = [
-        row
+    tasks = (
+        (read_sheet(db, name), [samples[peer] for peer in peers], corpus.roster, config.settings)
         for peers in peer_groups(samples, config)
         for name in peers
         if name in stale
-        for row in cohort_rows(read_sheet(db, name), [samples[peer] for peer in peers], corpus)
-    ]
+    )
+    rows = [row for own in session.workers.map(cohort_rows, tasks) for row in own]
     db.replace("cohort_quality", "benchmark", [*stale, *gone], rows)
     products.store(db, "cohort_quality", keys, dict.fromkeys(stale), gone)
     table = db.rows("SELECT benchmark, cohort, n_models, cbrc, ds, cad, bqs FROM cohort_quality ORDER BY ALL")

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -13,17 +14,33 @@ from bq_assets.intake.current import resolve
 from bq_assets.intake.evidence import Evidence, gather
 from bq_assets.intake.facts import Holding, of_subject
 from bq_assets.intake.ledger import DropVersion
-from bq_assets.intake.roster import build_roster
+from bq_assets.intake.roster import Roster, build_roster
 from bq_assets.keys import content_key
 from bq_assets.metrics.sheet import Sheet
 from bq_assets.project import Config
+from bq_assets.settings import Settings
 from bq_assets.version import __version__
 from bq_assets.warehouse.database import Database
-from bq_assets.warehouse.drops import read_facts, read_holdings, read_ledger
+from bq_assets.warehouse.drops import read_facts, read_holdings, read_ledger, read_revision
 
 
 def end_of(day: date) -> datetime:
     return datetime.combine(min(day, date.max - timedelta(days=1)) + timedelta(days=1), time(), UTC)
+
+
+class Source(NamedTuple):
+    """All that a worker needs to resolve one benchmark."""
+
+    facts: pa.Table
+    entry: BenchmarkEntry
+    drops: Mapping[int, DropVersion]
+    roster: Roster
+    excluded: list[str]
+    subsets: list[tuple[str, ...]]
+
+
+def sheet_from(source: Source, settings: Settings, cutoff: datetime | None = None) -> Sheet | None:
+    return resolve(gather(*source), settings, cutoff)
 
 
 class Corpus:
@@ -75,11 +92,10 @@ class Corpus:
     def _entry(self, name: str) -> BenchmarkEntry:
         return self.config.benchmark(name).model_copy(update={"parts": self.config.parts_of(name)})
 
-    def evidence(self, name: str) -> Evidence:
-        ids = sorted(self._drop_ids[name])
-        entry = self._entry(name)
+    def source(self, name: str) -> Source:
+        ids, entry = sorted(self._drop_ids[name]), self._entry(name)
         facts = self._facts_of(sorted(self._written_names[name]), ids)
-        return gather(
+        return Source(
             of_subject(facts, self._subjects[name]) if name in self._subjects else facts,
             entry,
             {id_: self.drops[id_] for id_ in ids},
@@ -88,8 +104,11 @@ class Corpus:
             self.config.subsets(entry),
         )
 
+    def evidence(self, name: str) -> Evidence:
+        return gather(*self.source(name))
+
     def sheet(self, name: str, cutoff: datetime | None = None) -> Sheet | None:
-        return resolve(self.evidence(name), self.config.settings, cutoff)
+        return sheet_from(self.source(name), self.config.settings, cutoff)
 
     def unused_settings(self) -> list[str]:
         known = {*self.benchmarks, *self._whole_names}
@@ -129,4 +148,12 @@ class Corpus:
 
 
 def stored_corpus(db: Database, config: Config, revision: int | None = None) -> Corpus:
-    return Corpus(config, read_ledger(db).counting(revision), read_holdings(db), partial(read_facts, db))
+    """Most steps of a run ask for the same one, so it is kept with the connection."""
+    revision = read_revision(db) if revision is None else revision
+    key = ("corpus", revision, config.as_json())
+    if key not in db.kept:
+        db.kept[key] = Corpus(
+            config, read_ledger(db).counting(revision), read_holdings(db), partial(read_facts, db)
+        )
+    corpus: Corpus = db.kept[key]
+    return corpus

@@ -54,7 +54,7 @@ def _rebuild_day(session: Session, day: date) -> None:
     for name in view.corpus.benchmarks:
         if sheet := view.sheet(name):
             measured[name] = measure(sheet, view.corpus.roster.members, config.settings.metrics)
-            cohorts += cohort_rows(sheet, view.peers(name), view.corpus)
+            cohorts += cohort_rows(sheet, view.peers(name), view.corpus.roster, config.settings)
     rows = quality_rows(measured, config)
     db.remember("past_day", rows)
     if rows and day not in read_snapshots(db):

@@ -23,9 +23,12 @@ def refresh_item_quality(session: Session) -> StepResult:
         for name, key in products.read_keys(db, "results").items()
     }
     stale, gone = products.outdated(db, "item_quality", keys)
-    judged = [found for name in stale if (found := judge_items(read_sheet(db, name), members, settings))]
-    db.replace("item_quality", "benchmark", [*stale, *gone], [row for rows, _ in judged for row in rows])
-    db.replace("item_summary", "benchmark", [*stale, *gone], [summary for _, summary in judged])
+    for table_name in ("item_quality", "item_summary"):
+        db.replace(table_name, "benchmark", [*stale, *gone], [])
+    sheets = ((read_sheet(db, name), members, settings) for name in stale)
+    for rows, summary in filter(None, session.workers.map(judge_items, sheets)):
+        db.insert("item_quality", rows)
+        db.insert("item_summary", [summary])
     products.store(db, "item_quality", keys, dict.fromkeys(stale), gone)
     table = db.rows("SELECT * EXCLUDE (notes) FROM item_summary ORDER BY benchmark")
     return StepResult(db.count("item_quality"), {"benchmarks judged again": len(stale)}, table)

@@ -27,7 +27,7 @@ def refresh_judge_bias(session: Session) -> StepResult:
     db, standing = session.db, Standing(session.db)
     keys = products.read_keys(db, "results")
     stale, gone = products.outdated(db, "judge_bias", keys)
-    written = "SELECT DISTINCT benchmark FROM internal.facts WHERE judge IS NOT NULL OR length IS NOT NULL"
+    written = "SELECT DISTINCT benchmark FROM internal.facts WHERE list_has_any(columns, ['judge', 'length'])"
     judged = {standing.config.benchmark(name).name for name in db.column(written)} if stale else set()
     rows = []
     for name in stale:

@@ -9,7 +9,7 @@ from bq_assets.intake.expectations import check_with_great_expectations
 from bq_assets.intake.folders import missing_folders
 from bq_assets.keys import content_key
 from bq_assets.metrics.sheet import Sheet
-from bq_assets.pipeline.corpus import stored_corpus
+from bq_assets.pipeline.corpus import sheet_from, stored_corpus
 from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.watching import fingerprint
 from bq_assets.warehouse import products
@@ -27,6 +27,7 @@ def load_drops(session: Session) -> StepResult:
     files = session.project.find_drops()
     session.warnings += missing_folders(session.project.root, config.settings)
     admission = Admission(ledger, config.settings, config.catalog, check_with_great_expectations, session.now)
+    admission.workers = session.workers
     for accepted in admission.admit_files(files):
         add_facts(db, ledger, accepted)
     save_ledger(db, ledger)
@@ -51,8 +52,9 @@ def refresh_results(session: Session) -> StepResult:
     stale, gone = products.outdated(db, "results", keys)
     session.warnings += corpus.unused_settings()
     summaries = {}
-    for name in stale:
-        sheet, item_set = corpus.sheet(name, session.cutoff), read_item_set(db, name)
+    sources = ((corpus.source(name), session.config.settings, session.cutoff) for name in stale)
+    for name, sheet in zip(stale, session.workers.map(sheet_from, sources), strict=True):
+        item_set = read_item_set(db, name)
         remove_sheets(db, [name])
         if sheet is None:
             gone.append(name)

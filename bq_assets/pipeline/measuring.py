@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,16 +12,19 @@ from bq_assets.metrics.bqs import measure_bqs
 from bq_assets.metrics.cad import family_pairs, measure_cad
 from bq_assets.metrics.cbrc import measure_cbrc
 from bq_assets.metrics.ds import measure_ds
-from bq_assets.metrics.records import Estimate
-from bq_assets.metrics.resampling import ScoreSample, sample_scores
+from bq_assets.metrics.records import Benchmark, Estimate
+from bq_assets.metrics.resampling import sample_scores
 from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.quality import outline, peer_groups, quality_row, worst_first
 from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.settings import MetricSettings
 from bq_assets.warehouse import products
 from bq_assets.warehouse.drops import read_revision
 from bq_assets.warehouse.history import recall_snapshot
 from bq_assets.warehouse.schema import METRICS
 from bq_assets.warehouse.sheets import read_sheet
+
+Result = TypeVar("Result")
 
 
 def refresh_scores(session: Session) -> StepResult:
@@ -47,13 +50,23 @@ def refresh_scores(session: Session) -> StepResult:
 
 
 def refresh_ds(session: Session) -> StepResult:
+    _require(session, "ds", ("scores",))
     settings = session.config.settings.metrics
     keys = {
         name: content_key(key, settings) for name, key in products.read_keys(session.db, "scores").items()
     }
-    return _refresh(
-        session, "ds", keys, lambda stale: {n: measure_ds(_sample(session, n), settings) for n in stale}
-    )
+    return _refresh(session, "ds", keys, lambda stale: _on_each(session, stale, _ds_of, settings))
+
+
+def _ds_of(benchmark: Benchmark, settings: MetricSettings) -> Estimate:
+    return measure_ds(sample_scores(benchmark, settings), settings)
+
+
+def _on_each(
+    session: Session, names: list[str], task: Callable[..., Result], *shared: object
+) -> dict[str, Result]:
+    arguments = ((read_sheet(session.db, name).benchmark, *shared) for name in names)
+    return dict(zip(names, session.workers.map(task, arguments), strict=True))
 
 
 def refresh_cad(session: Session) -> StepResult:
@@ -65,14 +78,12 @@ def refresh_cad(session: Session) -> StepResult:
         for name, key in products.read_keys(db, "results").items()
     }
     return _refresh(
-        session,
-        "cad",
-        keys,
-        lambda stale: {n: measure_cad(read_sheet(db, n).benchmark, members, settings) for n in stale},
+        session, "cad", keys, lambda stale: _on_each(session, stale, measure_cad, members, settings)
     )
 
 
 def refresh_cbrc(session: Session) -> StepResult:
+    _require(session, "cbrc", ("scores",))
     settings = session.config.settings.metrics
     score_keys = products.read_keys(session.db, "scores")
     groups = peer_groups(score_keys, session.config)
@@ -81,11 +92,13 @@ def refresh_cbrc(session: Session) -> StepResult:
         keys |= dict.fromkeys(peers, content_key({name: score_keys[name] for name in peers}, settings))
 
     def compute(stale: list[str]) -> dict[str, Estimate]:
-        estimates: dict[str, Estimate] = {}
-        for peers in groups:
-            if not set(peers).isdisjoint(stale):
-                estimates |= measure_cbrc([_sample(session, name) for name in peers], settings)
-        return estimates
+        due = (peers for peers in groups if not set(peers).isdisjoint(stale))
+        domains = (([*_on_each(session, peers, sample_scores, settings).values()], settings) for peers in due)
+        return {
+            name: each
+            for domain in session.workers.map(measure_cbrc, domains)
+            for name, each in domain.items()
+        }
 
     return _refresh(session, "cbrc", keys, compute)
 
@@ -126,11 +139,6 @@ def refresh_quality(session: Session) -> StepResult:
     return StepResult(
         len(rows), {"degraded": degraded}, [{column: row[column] for column in shown} for row in rows]
     )
-
-
-def _sample(session: Session, name: str) -> ScoreSample:
-    _require(session, "a metric", ("scores",))
-    return sample_scores(read_sheet(session.db, name).benchmark, session.config.settings.metrics)
 
 
 def _require(session: Session, step: str, upstream: tuple[str, ...]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from bq_assets.project import Config
 from bq_assets.settings import MetricSettings, Thresholds
 from bq_assets.warehouse.schema import METRICS, QUALITY_COLUMNS
 from bq_assets.wording import listing, printable
+from bq_assets.workers import Workers
 
 Row = dict[str, Any]
 LOOKS_BROKEN = "Looks broken, and resolves no alert"
@@ -70,11 +72,16 @@ def peer_groups(names: Iterable[str], config: Config) -> list[list[str]]:
     return list(groups.values())
 
 
-def quality_rows(measured: Mapping[str, Measured], config: Config) -> list[Row]:
+def quality_rows(
+    measured: Mapping[str, Measured], config: Config, workers: Workers | None = None
+) -> list[Row]:
     settings = config.settings.metrics
+    domains = (
+        ([measured[name].sample for name in peers], settings) for peers in peer_groups(measured, config)
+    )
     rows = []
-    for peers in peer_groups(measured, config):
-        for name, cbrc in measure_cbrc([measured[name].sample for name in peers], settings).items():
+    for domain in workers.map(measure_cbrc, domains) if workers else starmap(measure_cbrc, domains):
+        for name, cbrc in domain.items():
             own = measured[name]
             estimates = {
                 "cbrc": cbrc,

@@ -84,7 +84,7 @@ def _replay_domain(
         for row in rows.quality:
             name = row["benchmark"]
             now = Moment(sheets[name], [each.sample for peer, each in measured.items() if peer != name])
-            rows.cohorts += cohort_rows(now.sheet, now.peers, corpus)
+            rows.cohorts += cohort_rows(now.sheet, now.peers, roster, config.settings)
             if name in moments:
                 parts = data_parts(moments[name], now, roster.members, config.settings.metrics, paths)
                 start = {metric: values[name][metric] for metric in NO_VALUES}

@@ -16,10 +16,12 @@ from bq_assets.intake.folders import find_drops, with_folders
 from bq_assets.intake.ledger import Ledger
 from bq_assets.intake.rules import check_directly
 from bq_assets.intake.scanning import Found, scan, stamp_of
-from bq_assets.pipeline.corpus import Corpus
-from bq_assets.pipeline.quality import Row, measure, quality_rows
+from bq_assets.pipeline.corpus import Corpus, Source, sheet_from
+from bq_assets.pipeline.quality import Measured, Row, measure, quality_rows
 from bq_assets.project import SETTINGS_FILE, Config
 from bq_assets.readers.rows import Reading
+from bq_assets.settings import Settings
+from bq_assets.workers import Workers, open_workers
 
 Progress = Callable[[str], None]
 
@@ -63,13 +65,23 @@ def find_files(paths: Sequence[Path], config: Config, root: Path | None) -> list
 
 def score_files(files: Sequence[Found], config: Config, progress: Progress = lambda text: None) -> Scored:
     admission = fresh_admission(config, progress)
-    return _score(admission, admission.admit_files(files), config, progress)
+    with open_workers(config.settings) as admission.workers:
+        return _score(admission, admission.admit_files(files), config, admission.workers, progress)
 
 
 def score_reading(name: str, reading: Reading, config: Config) -> Scored:
     admission = fresh_admission(config, lambda text: None)
-    return _score(
-        admission, [admission.admit([Examined(Found(name, name, ""), reading)])], config, lambda text: None
+    batch = admission.admit([Examined(Found(name, name, ""), reading)])
+    with open_workers(config.settings) as workers:
+        return _score(admission, [batch], config, workers, lambda text: None)
+
+
+def _measure(source: Source, settings: Settings) -> tuple[Measured | None, tuple[str, ...]]:
+    sheet = sheet_from(source, settings)
+    return (
+        (measure(sheet, source.roster.members, settings.metrics), sheet.remarks.warnings)
+        if sheet
+        else (None, ())
     )
 
 
@@ -85,7 +97,9 @@ def fresh_admission(config: Config, progress: Progress) -> Admission:
     )
 
 
-def _score(admission: Admission, batches: Iterable[Accepted], config: Config, progress: Progress) -> Scored:
+def _score(
+    admission: Admission, batches: Iterable[Accepted], config: Config, workers: Workers, progress: Progress
+) -> Scored:
     parts: dict[str, list[pa.Table]] = defaultdict(list)
     holdings = []
     for batch in batches:
@@ -97,12 +111,14 @@ def _score(admission: Admission, batches: Iterable[Accepted], config: Config, pr
         return joined([part for name in names for part in parts[name]])
 
     corpus = Corpus(config, admission.ledger.counting(), holdings, facts_of)
-    measured, warnings = {}, [*admission.warnings, *corpus.unused_settings()]
-    for name in corpus.benchmarks:
+    measured: dict[str, Measured] = {}
+    warnings = [*admission.warnings, *corpus.unused_settings()]
+    sources = ((corpus.source(name), config.settings) for name in corpus.benchmarks)
+    for name, (found, said) in zip(corpus.benchmarks, workers.map(_measure, sources), strict=True):
         progress(f"Measuring {name}")
-        if sheet := corpus.sheet(name):
-            measured[name] = measure(sheet, corpus.roster.members, config.settings.metrics)
-            warnings += [f"{name}: {warning}" for warning in sheet.remarks.warnings]
+        warnings += [f"{name}: {warning}" for warning in said]
+        if found:
+            measured[name] = found
     rejections = [version.reason or version.path for version in admission.ledger.rejected()]
     if not measured:
         ignored = [
@@ -110,4 +126,4 @@ def _score(admission: Admission, batches: Iterable[Accepted], config: Config, pr
         ]
         nothing = "No results were found. Give files with a model column and scores, or folders of them."
         raise InputError("\n".join(rejections or [nothing, *warnings, *ignored[:5]]))
-    return Scored(quality_rows(measured, config), rejections, warnings)
+    return Scored(quality_rows(measured, config, workers), rejections, warnings)

@@ -4,9 +4,11 @@ import json
 from collections import defaultdict
 
 from bq_assets.analysis.proof import fidelity_curve
+from bq_assets.intake.roster import Roster
 from bq_assets.keys import content_key
 from bq_assets.metrics.draws import item_draws
 from bq_assets.metrics.records import Benchmark
+from bq_assets.metrics.sheet import Sheet
 from bq_assets.metrics.stability import items_for_stability, stability
 from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.finding import Finding
@@ -15,6 +17,7 @@ from bq_assets.pipeline.selection_files import StoredSelection, read_selections
 from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.standing import Standing
 from bq_assets.pipeline.tracking import estimate_rows, stopped, track
+from bq_assets.settings import Settings
 from bq_assets.warehouse import products
 from bq_assets.warehouse.database import Row
 from bq_assets.warehouse.selection_tables import SELECTION_TABLES
@@ -45,20 +48,19 @@ def refresh_selections(session: Session) -> StepResult:
     }
     stale, gone = products.outdated(db, STEP, keys)
     rows: dict[str, list[Row]] = defaultdict(list)
-    for name in stale:
-        if name not in summaries:
-            rows[STEP] += [
-                _row(name, each)
-                | {"is_tracking": False, "notes": stopped(each, "the benchmark has no results")}
-                for each in stored[name]
-            ]
-            continue
-        pool = Pool(read_sheet(db, name), roster, settings)
-        sample = _sample_of_models(pool)
-        rows["stability"].append(_stability_row(pool, sample))
-        rows[STEP] += _selection_rows(pool, sample, stored[name])
-        for each in stored[name]:
-            rows["estimates"] += estimate_rows(pool, each, config.pins(config.benchmark(name)).setup)
+    for name in {*stale} - {*summaries}:
+        lost = "the benchmark has no results"
+        rows[STEP] += [
+            _row(name, each) | {"is_tracking": False, "notes": stopped(each, lost)} for each in stored[name]
+        ]
+    tasks = (
+        (read_sheet(db, name), roster, settings, stored[name], config.pins(config.benchmark(name)).setup)
+        for name in stale
+        if name in summaries
+    )
+    for found in session.workers.map(_rows_of, tasks):
+        for table_name, own in found.items():
+            rows[table_name] += own
     for table in SELECTION_TABLES:
         whole = [dict.fromkeys(table.columns) | row for row in rows[table.name]]
         db.replace(table.name, "benchmark", [*stale, *gone], whole)
@@ -66,6 +68,18 @@ def refresh_selections(session: Session) -> StepResult:
     _tell_of_stopped(session)
     shown = db.rows(f"SELECT benchmark, name, n_items, tau, random_tau, is_tracking FROM {STEP} ORDER BY ALL")
     return StepResult(len(shown), {"benchmarks selected from again": len(stale)}, shown)
+
+
+def _rows_of(
+    sheet: Sheet, roster: Roster, settings: Settings, stored: list[StoredSelection], pinned_setup: str | None
+) -> dict[str, list[Row]]:
+    pool = Pool(sheet, roster, settings)
+    sample = _sample_of_models(pool)
+    return {
+        "stability": [_stability_row(pool, sample)],
+        STEP: _selection_rows(pool, sample, stored),
+        "estimates": [row for each in stored for row in estimate_rows(pool, each, pinned_setup)],
+    }
 
 
 def _sample_of_models(pool: Pool) -> Benchmark:

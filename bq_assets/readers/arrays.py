@@ -55,3 +55,14 @@ def whole(column: pa.ChunkedArray) -> pa.Array:
 
 def _bits(flags: Mask) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def used_codes(codes: NDArray[Any], size: int) -> Mask:
+    """Which of the codes from 0 up to `size` occur. -1 is null."""
+    seen = np.zeros(size + 1, np.bool_)
+    # A thin sample usually shows them all, which spares the pass over every row.
+    for sample in (codes[: 4 * size], codes[:: max(1, len(codes) // (8 * size + 1))], codes):
+        seen[sample] = True
+        if seen[:-1].all():
+            break
+    return seen[:-1]

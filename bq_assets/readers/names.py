@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 _MODEL = re.compile(
     r"gpt|llama|claude|gemini|gemma|qwen|mi[sx]tral|deepseek|falcon|pythia|olmo|grok|sonnet|opus|haiku"
@@ -56,6 +57,7 @@ def describes_row(header: str) -> bool:
     return bool({*words} & alone) and {*words} <= alone | {*_FILLER.split()}
 
 
+@lru_cache(maxsize=1 << 14)
 def without_link(name: str) -> str:
     """The text of a name that is wrapped in a Markdown or HTML link, or in bold."""
     for pattern in (

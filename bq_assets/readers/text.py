@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bq_assets.readers.arrays import Mask, from_numpy, from_texts, null_unless, to_mask, to_numpy
+from bq_assets.readers.arrays import Mask, from_numpy, from_texts, null_unless, to_mask, to_numpy, used_codes
 from bq_assets.readers.cells import Chunks
 
 NULL = -1
@@ -31,7 +31,7 @@ class Coded:
 
     def spread(self, by_text: NDArray[Any], null: float) -> NDArray[Any]:
         """A value for each row, from a value for each text."""
-        return np.append(by_text, np.array([null], by_text.dtype))[self.codes]
+        return np.append(by_text, np.array([null], by_text.dtype)).take(self.codes)
 
     def only(self, keep_text: Mask) -> Self:
         kept = np.where(keep_text, np.arange(len(self.texts), dtype=np.int32), NULL)
@@ -42,9 +42,7 @@ class Coded:
 
     def compact(self) -> Self:
         """The same column, without the texts that no row uses."""
-        seen = np.zeros(len(self.texts) + 1, np.bool_)
-        seen[self.codes] = True
-        used = seen[:-1]
+        used = used_codes(self.codes, len(self.texts))
         if used.all():
             return self
         codes = self.spread(np.cumsum(used, dtype=np.int32) - 1, NULL)
@@ -66,7 +64,9 @@ def encode(chunks: Chunks) -> Coded:
     row = entry = 0
     for piece in pieces:
         recode = np.append(merged_codes[entry : entry + len(piece.dictionary)], np.int32(NULL))
-        codes[row : row + len(piece)] = recode[to_numpy(piece.indices, np.int32, NULL)]
+        own = to_numpy(piece.indices, np.int32, NULL)
+        is_same = (recode[:-1] == np.arange(len(recode) - 1)).all()
+        codes[row : row + len(piece)] = own if is_same else recode.take(own)
         row += len(piece)
         entry += len(piece.dictionary)
     return Coded(codes, merged.dictionary)

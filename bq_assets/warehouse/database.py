@@ -26,8 +26,12 @@ class Database:
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "enable_external_access": False,
+                # Blocks that were read are kept up to this. The default would keep the whole file.
+                **({} if read_only else {"memory_limit": "600MB"}),
             },
         )
+        # Things derived from what is stored, under keys that change with it.
+        self.kept: dict[object, Any] = {}
         self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
 
     def __enter__(self) -> Self:

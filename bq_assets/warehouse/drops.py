@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
-from bq_assets.intake.facts import Holding, joined, split_drops
+from bq_assets.intake.facts import Holding, joined, numbers, split_drops
 from bq_assets.intake.ledger import DropVersion, Ledger
+from bq_assets.readers.arrays import from_numpy
+from bq_assets.readers.rows import INSTANT
 from bq_assets.warehouse.database import Database
 
-CELL = ("benchmark", "model", "item", "subject", "setup", "repeat")
+CELL = ("model", "item", "subject", "setup", "repeat")
 
 
 def read_ledger(db: Database) -> Ledger:
@@ -26,61 +30,74 @@ def save_ledger(db: Database, ledger: Ledger) -> None:
 
 
 def add_facts(db: Database, ledger: Ledger, accepted: Sequence[tuple[DropVersion, pa.Table]]) -> None:
-    if not accepted:
-        return
-    # Grouped by benchmark, so that reading one back skips the blocks of the others.
-    parts = sorted(split_drops(accepted), key=lambda part: part[0].benchmark)
-    db.insert("internal.facts", joined([facts for _, facts in parts]))
-    db.insert("internal.holdings", [holding._asdict() for holding, _ in parts])
-    for version, _ in accepted:
+    rows = []
+    for holding, facts in split_drops(accepted):
+        version = ledger.versions[holding.drop_id]
         earlier = [
             v.id
             for v in ledger.of_path(version.path)
             if v.id < version.id and v.added_in and not v.removed_in
         ]
-        if earlier and version.path_date is None:
-            _keep_dates_of_unchanged_rows(db, version.id, earlier)
+        if earlier and version.path_date is None and (parts := _stored(db, [holding.benchmark], earlier)):
+            facts = _with_dates_of_unchanged_rows(db, facts, joined(parts))
+        packed = pa.BufferOutputStream()
+        pq.write_table(facts.drop_columns("benchmark"), packed, compression="zstd", write_statistics=False)
+        rows.append(
+            holding._asdict() | {"columns": facts.column_names, "rows": packed.getvalue().to_pybytes()}
+        )
+    db.insert("internal.facts", rows)
 
 
-def _keep_dates_of_unchanged_rows(db: Database, drop_id: int, earlier: list[int]) -> None:
+def _with_dates_of_unchanged_rows(db: Database, facts: pa.Table, earlier: pa.Table) -> pa.Table:
+    def cells(table: pa.Table) -> pa.Table:
+        texts = {
+            name: table[name].cast(pa.string())
+            if name in table.column_names
+            else pa.nulls(len(table), pa.string())
+            for name in CELL
+        }
+        others = {name: table[name] for name in ("drop_id", "score", "dated_at", "undated")}
+        return pa.table(texts | others | {"position": np.arange(len(table))})
+
     cell = ", ".join(CELL)
-
-    def same(left: str, right: str) -> str:
-        return " AND ".join(f"{left}.{name} IS NOT DISTINCT FROM {right}.{name}" for name in CELL)
-
-    db.execute(
-        f"""
-        WITH standing AS (
-            SELECT * FROM internal.facts WHERE drop_id IN (SELECT unnest($2))
-            QUALIFY drop_id = max(drop_id) OVER (PARTITION BY benchmark, model)
-        ), was AS (
+    same = " AND ".join(f"was.{name} IS NOT DISTINCT FROM fresh.{name}" for name in CELL)
+    db.connection.register("old_rows", cells(earlier))
+    db.connection.register("new_rows", cells(facts))
+    kept = db.arrow(
+        f"""WITH standing AS (FROM old_rows QUALIFY drop_id = max(drop_id) OVER (PARTITION BY model)),
+        was AS (
             SELECT {cell}, list_sort(list(score)) AS scores, max(dated_at) AS dated_at
             FROM standing WHERE undated GROUP BY ALL
         ), fresh AS (
-            SELECT {cell}, list_sort(list(score)) AS scores
-            FROM internal.facts WHERE drop_id = $1 AND undated GROUP BY ALL
-        ), unchanged AS (
-            SELECT was.* FROM was JOIN fresh ON {same("was", "fresh")} AND was.scores IS NOT DISTINCT FROM fresh.scores
+            SELECT {cell}, list_sort(list(score)) AS scores, list(position) AS positions
+            FROM new_rows WHERE undated GROUP BY ALL
         )
-        UPDATE internal.facts AS facts SET dated_at = unchanged.dated_at FROM unchanged
-        WHERE facts.drop_id = $1 AND facts.undated AND {same("facts", "unchanged")}
-        """,
-        drop_id,
-        earlier,
+        SELECT unnest(positions) AS position, dated_at
+        FROM was JOIN fresh ON {same} AND was.scores IS NOT DISTINCT FROM fresh.scores"""
     )
+    for name in ("old_rows", "new_rows"):
+        db.connection.unregister(name)
+    dates = numbers(facts, "dated_at", np.int64).copy()
+    dates[numbers(kept, "position", np.int64)] = numbers(kept, "dated_at", np.int64)
+    return facts.set_column(facts.column_names.index("dated_at"), "dated_at", from_numpy(dates).view(INSTANT))
 
 
 def read_holdings(db: Database) -> list[Holding]:
-    return [Holding(**row) for row in db.rows("SELECT * FROM internal.holdings")]
+    return [
+        Holding(**row) for row in db.rows("SELECT drop_id, benchmark, models, subjects FROM internal.facts")
+    ]
 
 
 def read_facts(db: Database, benchmarks: Sequence[str], drop_ids: Sequence[int]) -> pa.Table:
-    facts = db.arrow(
-        f"""SELECT * EXCLUDE (benchmark) FROM internal.facts
-        WHERE benchmark IN ({", ".join("?" * len(benchmarks))}) AND drop_id IN ({", ".join(map(str, drop_ids))})""",
-        *benchmarks,
+    return joined(_stored(db, benchmarks, drop_ids))
+
+
+def _stored(db: Database, benchmarks: Sequence[str], drop_ids: Sequence[int]) -> list[pa.Table]:
+    names, ids = ", ".join("?" * len(benchmarks)), ", ".join(map(str, drop_ids))
+    packed = db.column(
+        f"SELECT rows FROM internal.facts WHERE benchmark IN ({names}) AND drop_id IN ({ids})", *benchmarks
     )
-    return facts.select([n for n in facts.column_names if n == "score" or facts[n].null_count < len(facts)])
+    return [pq.ParquetFile(pa.BufferReader(each)).read(use_threads=False) for each in packed]
 
 
 def read_revision(db: Database) -> int:

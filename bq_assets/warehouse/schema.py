@@ -151,12 +151,10 @@ PRIVATE_TABLES = {
         seen_at TIMESTAMPTZ, judged_under VARCHAR, n_rows BIGINT, reason VARCHAR, problems VARCHAR[][],
         outcome VARCHAR, all_fractions BOOLEAN, companions VARCHAR[], companion_digests VARCHAR[],
         path_date TIMESTAMPTZ, duplicate_of INTEGER, is_present BOOLEAN, added_in INTEGER, removed_in INTEGER""",
-    # Append-only, with names and scores as they were written.
-    "facts": """drop_id INTEGER, benchmark VARCHAR, model VARCHAR, item VARCHAR, score DOUBLE,
-        dated_at TIMESTAMPTZ, undated BOOLEAN, repeat VARCHAR, setup VARCHAR, subject VARCHAR,
-        question VARCHAR, answer VARCHAR, target VARCHAR, metric VARCHAR,
-        item_date VARCHAR, judge VARCHAR, length VARCHAR, percent BOOLEAN, limited BOOLEAN""",
-    "holdings": "drop_id INTEGER, benchmark VARCHAR, models VARCHAR[], subjects VARCHAR[]",
+    # Append-only: one drop's rows for one benchmark, as Parquet, with names and scores as they were written.
+    # As rows of a table they took eight times as long to store, and each new column would need a migration.
+    "facts": """drop_id INTEGER, benchmark VARCHAR, models VARCHAR[], subjects VARCHAR[], columns VARCHAR[],
+        rows BLOB""",
     "sheets": "benchmark VARCHAR, remarks VARCHAR, answer_texts VARCHAR[]",
     "sheet_runs": """benchmark VARCHAR, position INTEGER, model VARCHAR, counted BOOLEAN, setup VARCHAR,
         reported DOUBLE, repeats DOUBLE, dated_at TIMESTAMPTZ, first_day DATE, drop_ids INTEGER[], results DOUBLE[],

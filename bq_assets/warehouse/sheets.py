@@ -43,9 +43,10 @@ def _lists(matrix: np.ndarray, is_null: np.ndarray) -> pa.Array:
 
 def read_sheet(db: Database, name: str) -> Sheet:
     def part(table: str) -> pa.Table:
-        return db.arrow(
-            f"SELECT * EXCLUDE (benchmark, position) FROM {table} WHERE benchmark = ? ORDER BY position", name
-        )
+        # Rows come back as they were stored. Sorting them in SQL would copy every array twice.
+        rows = db.arrow(f"SELECT * EXCLUDE (benchmark) FROM {table} WHERE benchmark = ?", name)
+        is_sorted = (np.diff(rows["position"].to_numpy()) > 0).all()
+        return (rows if is_sorted else rows.sort_by("position")).drop_columns("position")
 
     def matrix(column: str, null: float) -> np.ndarray:
         cells = runs[column].combine_chunks().flatten().fill_null(null)

@@ -1,0 +1,65 @@
+"""Seeded, simulated workloads. Each function fills a data directory."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+SIZES = (1, 3, 8, 30, 70)
+
+
+def models_of(count):
+    return [f"fam{index // len(SIZES):04}-{SIZES[index % len(SIZES)]}b" for index in range(count)]
+
+
+def abilities_of(count):
+    family = np.random.default_rng(0).normal(0, 0.7, -(-count // len(SIZES)))
+    return np.array([family[i // len(SIZES)] + 0.5 * np.log(SIZES[i % len(SIZES)] / 8) for i in range(count)])
+
+
+def write_catalog(root: Path, n_models, n_benchmarks):
+    (root / "drops").mkdir(parents=True, exist_ok=True)
+    models = (f"{name},{name.split('-')[0]},{name.split('-')[1][:-1]}\n" for name in models_of(n_models))
+    (root / "models.csv").write_text("model,family,params_b\n" + "".join(models))
+    benchmarks = (f"bench{index:03},domain{index % 10}\n" for index in range(n_benchmarks))
+    (root / "benchmarks.csv").write_text("benchmark,domain\n" + "".join(benchmarks))
+
+
+def results(benchmark, n_models, n_items, seed=0):
+    random = np.random.default_rng([benchmark, seed])
+    difficulty = np.random.default_rng(benchmark).normal(0, 1.2, n_items)
+    solved = random.logistic(size=(n_models, n_items)) < 2 * (abilities_of(n_models)[:, None] - difficulty)
+    model, item = np.divmod(np.arange(n_models * n_items, dtype=np.int32), np.int32(n_items))
+    return pa.table(
+        {
+            "model": pa.array(models_of(n_models)).take(model),
+            "benchmark": pa.repeat(f"bench{benchmark:03}", len(model)),
+            "item": pa.array([f"q{index:06}" for index in range(n_items)]).take(item),
+            "score": solved.ravel().astype(float),
+        }
+    )
+
+
+def item_level(root: Path, n_models, n_benchmarks, n_items):
+    write_catalog(root, n_models, n_benchmarks)
+    for index in range(n_benchmarks):
+        pq.write_table(results(index, n_models, n_items), root / f"drops/2025-01-01-bench{index:03}.parquet")
+
+
+def leaderboard(root: Path, n_models, n_benchmarks):
+    write_catalog(root, n_models, n_benchmarks)
+    random = np.random.default_rng(1)
+    logits = abilities_of(n_models)[:, None] + random.normal(0, 0.3, (n_models, n_benchmarks))
+    columns = {f"bench{index:03}": 1 / (1 + np.exp(-logits[:, index])) for index in range(n_benchmarks)}
+    pq.write_table(pa.table({"model": models_of(n_models)} | columns), root / "drops/2025-01-01.parquet")
+
+
+def small_files(root: Path, n_models, n_benchmarks, n_items=20):
+    write_catalog(root, n_models, n_benchmarks)
+    for index in range(n_benchmarks):
+        folder = root / f"drops/2025-01-01/bench{index:03}"
+        folder.mkdir(parents=True)
+        rows = results(index, n_models, n_items).to_pandas()
+        for model, own in rows.groupby("model"):
+            own.to_json(folder / f"{model}.jsonl", orient="records", lines=True)
