@@ -17,3 +17,9 @@ def did_you_mean(typed: str, choices: Iterable[str]) -> str:
         return "There are none yet."
     names = list(by_folded.values())
     return f"Choose from: {', '.join(names[:12])}{', …' if len(names) > 12 else ''}."
+
+
+def missing_extra(extra: str, needed_by: str) -> InputError:
+    return InputError(
+        f"{needed_by} needs the `{extra}` extra. In bq-assets' folder, run: pip install '.[{extra}]'"
+    )

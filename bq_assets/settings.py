@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from bq_assets.errors import InputError, did_you_mean
 
+S3 = "s3://"
 PATH_FIELDS = ("model", "benchmark", "setup", "subject", "repeat")
 
 
@@ -177,7 +178,10 @@ class Columns(Section):
 class Folder(Section):
     """How to read one folder. One outside drops/ is read in place."""
 
-    path: str = Field(min_length=1, description="Absolute, or relative to the data directory.")
+    path: str = Field(
+        min_length=1, description="Absolute, relative to the data directory, or s3://bucket/prefix."
+    )
+    endpoint: str | None = Field(None, description="The URL of an S3-compatible store other than AWS.")
     exclude: tuple[str, ...] = Field((), description="Patterns of files and folders to leave out.")
     columns: Columns = Columns()
     from_path: str | None = Field(None, description="Such as '{model}/{benchmark}.csv'.")
@@ -199,6 +203,41 @@ class Folder(Section):
             )
         return pattern
 
+    @model_validator(mode="after")
+    def _valid_store(self) -> Self:
+        if "://" in self.path and not re.fullmatch(r"s3://[\w.-]+(/.*)?", self.path):
+            raise ValueError("path must be a folder, or s3://bucket/prefix with no credentials in it")
+        if self.endpoint is not None and not self.is_remote:
+            raise ValueError("endpoint is only for a path that starts with s3://")
+        if self.endpoint is not None and not re.fullmatch(r"https?://[^@\s]+", self.endpoint):
+            raise ValueError("endpoint must be an http:// or https:// URL with no credentials in it")
+        return self
+
+    @property
+    def is_remote(self) -> bool:
+        return self.path.startswith(S3)
+
+
+class ClusterSettings(Section):
+    scheduler: str = Field("", description="A Dask scheduler, as tcp://host:8786. Else threads do the work.")
+    dagster_postgres: str = Field(
+        "", description="${NAME}, the variable with a Postgres URL for Dagster's state. Else it is in SQLite."
+    )
+
+    @field_validator("scheduler")
+    @classmethod
+    def _an_address(cls, address: str) -> str:
+        if address and not re.fullmatch(r"(tcp|tls)://[^@/\s]+:\d{1,5}", address):
+            raise ValueError("give an address such as tcp://host:8786")
+        return address
+
+    @field_validator("dagster_postgres")
+    @classmethod
+    def _a_variable(cls, reference: str) -> str:
+        if reference and not re.fullmatch(r"\$\{[A-Za-z_]\w*\}", reference, re.ASCII):
+            raise ValueError('put the URL in an environment variable, and name that here as "${NAME}"')
+        return reference
+
 
 class Settings(Section):
     thresholds: Thresholds = Thresholds()
@@ -208,6 +247,7 @@ class Settings(Section):
     history: HistorySettings = HistorySettings()
     selection: SelectionSettings = SelectionSettings()
     alerts: AlertSettings = AlertSettings()
+    cluster: ClusterSettings = ClusterSettings()
     columns: Columns = Columns()
     folder: tuple[Folder, ...] = ()
     benchmark: dict[str, BenchmarkSettings] = {}

@@ -8,10 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from bq_assets.errors import InputError, missing_extra
 from bq_assets.settings import Settings
+from bq_assets.version import __version__
 
 Result = TypeVar("Result")
 MOST_THREADS = 8
+SECONDS_TO_CONNECT = 15
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,41 @@ class Workers:
 
 @contextmanager
 def open_workers(settings: Settings) -> Iterator[Workers]:
+    if settings.cluster.scheduler:
+        with _dask_workers(settings.cluster.scheduler) as workers:
+            yield workers
+        return
     # NumPy and Arrow release the interpreter's lock, so threads do work side by side.
     threads = min(os.cpu_count() or 1, MOST_THREADS)
     with ThreadPoolExecutor(threads) as executor:
         yield Workers(executor, threads + 1)
+
+
+@contextmanager
+def _dask_workers(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise missing_extra("dask", "cluster.scheduler") from None
+    try:
+        client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The Dask scheduler at {address} cannot be reached ({error}). "
+            "Start it with `dask scheduler`, or remove cluster.scheduler to work on this machine."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=SECONDS_TO_CONNECT)
+        except TimeoutError:
+            raise InputError(f"{address} has no workers. Start one with `dask worker {address}`.") from None
+        # Another version might give other numbers. A worker that has just died is no mismatch.
+        for worker, version in client.run(_installed_version, on_error="return").items():
+            if version != __version__ and not isinstance(version, OSError):
+                raise InputError(f"The worker {worker} lacks bq-assets {__version__}. Install it there.")
+        # Dask redoes the tasks of a worker that dies. With pure=False it hashes no arguments.
+        yield Workers(client.get_executor(pure=False), 2 * max(sum(client.nthreads().values()), 1))
+
+
+def _installed_version() -> str:
+    return __version__

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from bq_assets.defs.postgres import storage_yaml
 from bq_assets.errors import InputError
 from bq_assets.project import Project
 
@@ -23,16 +24,23 @@ retention:
 
 def dagster_home(project: Project) -> Path:
     """DAGSTER_HOME if it is set, else a folder beside the warehouse."""
+    postgres = project.settings.cluster.dagster_postgres
     if chosen := os.environ.get("DAGSTER_HOME"):
+        if postgres:
+            raise InputError(
+                "DAGSTER_HOME and cluster.dagster_postgres both place Dagster's state. Keep one."
+            )
         home = Path(chosen).expanduser().absolute()
         if not home.is_dir():
             raise InputError(f"DAGSTER_HOME is {home}, which is no folder. Create it, or unset the variable.")
         return home
-    home = project.warehouse_dir / "dagster"
+    # A home for each variable, so that a dagster.yaml is written once and the user's edits stay.
+    home = project.warehouse_dir / (f"dagster-{postgres[2:-1]}" if postgres else "dagster")
+    storage = storage_yaml(postgres) if postgres else ""
     try:
         home.mkdir(parents=True, exist_ok=True)
         if not (home / "dagster.yaml").exists():
-            (home / "dagster.yaml").write_text(DAGSTER_YAML)
+            (home / "dagster.yaml").write_text(storage + DAGSTER_YAML)
     except OSError as error:
         raise InputError(f"{home} cannot be written ({error.strerror}). Make the folder writable.") from None
     return home

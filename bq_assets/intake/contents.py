@@ -23,6 +23,8 @@ def joint_stamp(file: Found, companions: Sequence[Path]) -> str:
 
 
 def current_stamp(file: Found, patterns: Sequence[str]) -> str:
+    if patterns and file.is_remote:
+        return content_key(file.stamp, file.bundle and file.bundle.key)
     return joint_stamp(file, companion_files(file, patterns)) if patterns else file.stamp
 
 

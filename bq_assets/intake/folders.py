@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from bq_assets.intake.buckets import is_empty, scan_bucket
 from bq_assets.intake.catalog import Catalog
 from bq_assets.intake.scanning import Found, scan
 from bq_assets.readers.options import ReadOptions
@@ -27,7 +28,11 @@ def missing_folders(root: Path, settings: Settings) -> list[str]:
     return [
         f"The folder {folder.path!r} of the settings is not at {place}. Correct its path, or mount it."
         for folder in settings.folder
-        if not (place := place_of(folder, root)).is_dir()
+        if not folder.is_remote and not (place := place_of(folder, root)).is_dir()
+    ] + [
+        f"The folder {folder.path!r} of the settings holds no objects. Check its prefix."
+        for folder in settings.folder
+        if folder.is_remote and is_empty(folder)
     ]
 
 
@@ -37,7 +42,7 @@ def find_drops(root: Path, settings: Settings) -> list[Found]:
     drops = root / "drops"
     files = scan(drops)
     scanned = [drops]
-    for place, folder in sorted(((place_of(f, root), f) for f in settings.folder), key=lambda pair: pair[0]):
+    for place, folder in sorted(_local_places(root, settings), key=lambda pair: pair[0]):
         if not any(map(place.is_relative_to, scanned)):
             scanned.append(place)
             # A relative path stays one, so that the two folders can be moved together.
@@ -47,13 +52,30 @@ def find_drops(root: Path, settings: Settings) -> list[Found]:
             files += [
                 file for file in scan(place, f"{name}/") if not (ours and file.location.startswith(ours))
             ]
-    return with_folders(files, root, settings)
+    return with_folders(files, root, settings) + _remote_files(settings)
+
+
+def _local_places(root: Path, settings: Settings) -> list[tuple[Path, Folder]]:
+    return [(place_of(folder, root), folder) for folder in settings.folder if not folder.is_remote]
+
+
+def _remote_files(settings: Settings) -> list[Found]:
+    """As for local files, the innermost section holds, and any section can exclude."""
+    files: dict[str, Found] = {}
+    excluded = set()
+    for folder in sorted((f for f in settings.folder if f.is_remote), key=lambda f: len(f.path)):
+        for file in scan_bucket(folder):
+            outer = files.get(file.path)
+            files[file.path] = replace(file, bundle=outer.bundle) if outer else file
+            if _is_excluded(file.within, folder.exclude):
+                excluded.add(file.path)
+    return [file for path, file in files.items() if path not in excluded]
 
 
 def with_folders(files: Iterable[Found], root: Path, settings: Settings) -> list[Found]:
     """Each file with the innermost section that covers it, less the files that any section excludes."""
     places = sorted(
-        ((f"{place_of(f, root)}{os.sep}", f) for f in settings.folder), key=lambda pair: len(pair[0])
+        ((f"{place}{os.sep}", f) for place, f in _local_places(root, settings)), key=lambda pair: len(pair[0])
     )
     kept = []
     for file in files:

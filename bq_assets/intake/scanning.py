@@ -3,10 +3,18 @@
 import os
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from bq_assets.settings import Folder
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    """Objects in a bucket that are fetched together, each as its URL and stamp."""
+
+    key: str
+    objects: tuple[tuple[str, str], ...] = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +27,11 @@ class Found:
     # The section of the settings that covers it, and its path from there.
     folder: Folder | None = None
     within: str = ""
+    bundle: Bundle | None = None
+
+    @property
+    def is_remote(self) -> bool:
+        return self.folder is not None and self.folder.is_remote
 
 
 def stamp_of(location: str | Path) -> str:

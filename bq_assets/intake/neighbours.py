@@ -1,0 +1,34 @@
+"""Which files may be parts of one harness log, judged by their names alone."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+# A folder that has two of these holds a run of lighteval, OpenCompass or EvalScope.
+RUN_FOLDERS = {"results", "details", "summary", "configs", "predictions", "reports", "reviews", "logs"}
+_TABLE = re.compile(r"(?i).*\.(csv|tsv|tab|parquet|pq|xlsx|xlsm|zip|eval)(\.gz|\.zst)?")
+_DETAILS = re.compile(r"(.*/)?details_[^/]*\.parquet")
+_DATED = re.compile(r"\d{4}-\d\d-\d\dT.*")
+
+
+def log_groups(paths: Sequence[str]) -> list[list[str]]:
+    """Files that must be read side by side. A plain table needs no other, and is in no group."""
+    parts = {path: tuple(path.split("/")[:-1]) for path in paths if not _stands_alone(path)}
+    children: dict[tuple[str, ...], set[str]] = defaultdict(set)
+    for folders in set(parts.values()):
+        for depth, name in enumerate(folders):
+            if name in RUN_FOLDERS:
+                children[folders[:depth]].add(name)
+    runs = {folders for folders, names in children.items() if len(names) > 1 or "details" in names}
+    groups = defaultdict(list)
+    for path, folders in parts.items():
+        if folders and _DETAILS.fullmatch(path) and _DATED.fullmatch(folders[-1]):
+            folders = folders[:-1]
+        above = (folders[:depth] for depth in range(len(folders), -1, -1))
+        groups[next((each for each in above if each in runs), folders)].append(path)
+    return list(groups.values())
+
+
+def _stands_alone(path: str) -> bool:
+    is_summary = path.split("/")[-2:-1] == ["summary"]
+    return bool(_TABLE.fullmatch(path)) and not is_summary and not _DETAILS.fullmatch(path)
