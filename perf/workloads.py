@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -63,3 +64,18 @@ def small_files(root: Path, n_models, n_benchmarks, n_items=20):
         rows = results(index, n_models, n_items).to_pandas()
         for model, own in rows.groupby("model"):
             own.to_json(folder / f"{model}.jsonl", orient="records", lines=True)
+
+
+def add_daily_history(root: Path, days):
+    """Repeats the one observed day backwards, with a wobble, as if a run had ended on each."""
+    with duckdb.connect(root / "warehouse/warehouse.duckdb") as db:
+        for table, wobble in (
+            ("quality_history", True),
+            ("cohort_history", True),
+            ("internal.snapshots", False),
+        ):
+            ds = ", ds + sin(back) / 100 AS ds" if wobble else ""
+            db.execute(
+                f"""INSERT INTO {table} SELECT each.* REPLACE (as_of - back::INTEGER AS as_of {ds})
+                FROM {table} AS each, range(1, {days}) AS days(back)"""
+            )

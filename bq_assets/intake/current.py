@@ -1,5 +1,6 @@
 """From all the facts of one benchmark to its current results, or those of a past day."""
 
+import math
 from collections.abc import Collection
 from datetime import date, datetime
 from typing import Any
@@ -174,18 +175,22 @@ def _describe_runs(
         pairs = group_ids(row_of_fact * width + facts.drop_id)[0]
     for pair in pairs.tolist():
         drop_ids[pair // width].append(pair % width)
+    dates = {micros: from_micros(micros) for micros in {*runs.dated_at.tolist()}}
+    columns = (runs.model, runs.setup, runs.reported, runs.repeats, runs.dated_at)
     return tuple(
         ModelRun(
-            model=evidence.models[runs.model[run]],
-            counted=bool(counted[row]),
-            setup=evidence.setups[runs.setup[run]] if runs.setup[run] >= 0 else None,
-            reported=None if np.isnan(runs.reported[run]) else float(runs.reported[run]),
-            repeats=float(runs.repeats[run]),
-            dated_at=from_micros(runs.dated_at[run]),
-            drop_ids=tuple(drop_ids[row]),
-            first_day=first_days.get(runs.model[run]),
+            model=evidence.models[model],
+            counted=counts,
+            setup=evidence.setups[setup] if setup >= 0 else None,
+            reported=None if math.isnan(reported) else reported,
+            repeats=repeats,
+            dated_at=dates[micros],
+            drop_ids=tuple(ids),
+            first_day=first_days.get(model),
         )
-        for row, run in enumerate(chosen)
+        for model, setup, reported, repeats, micros, counts, ids in zip(
+            *(column[chosen].tolist() for column in columns), counted.tolist(), drop_ids, strict=True
+        )
     )
 
 

@@ -80,7 +80,7 @@ def is_constant(values: NDArray[Any]) -> bool:
 
 def numbers(facts: pa.Table, name: str, dtype: type[np.generic], null: float = 0) -> NDArray[Any]:
     if name not in facts.column_names:
-        return constant(dtype(null), facts.num_rows)  # type: ignore[call-arg]
+        return constant(dtype(null), facts.num_rows)
     return to_numpy(whole(facts[name]), dtype, null)
 
 

@@ -138,7 +138,9 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
     for scale, members in by_scale.items():
         is_member = np.zeros(len(names) + 1, np.bool_)
         is_member[members] = True
-        judged = is_member[codes] & ~np.isnan(scores)
+        judged = ~np.isnan(scores)
+        if len(members) < len(names) or benchmarks.null_count:
+            judged &= is_member[codes]
         low, high = scale or (0.0, 1.0)
         limits = f"is outside {low:g} to {high:g}, " + (
             "and {} declares no scale" if scale is None else "the declared scale of {}"
@@ -146,7 +148,7 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
         if scale is None:
             judged &= itemised
         # 85% is 85 on a scale that goes beyond 1, and 0.85 on any other.
-        values = scores if high > 1 else np.where(percent, scores / 100, scores)
+        values = scores if high > 1 or not percent.any() else np.where(percent, scores / 100, scores)
         yield Probe(from_numpy(values, judged), (low - ROUNDING, high + ROUNDING), partial(explain, limits))
 
 

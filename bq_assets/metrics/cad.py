@@ -69,3 +69,17 @@ def measure_cad(benchmark: Benchmark, members: Mapping[str, Member], settings: M
         rates = np.divide(inverted, compared, out=np.full(len(compared), np.nan), where=compared > 0)
         resamples = np.exp(-settings.lambda_ * rates)
     return with_interval(math.exp(-settings.lambda_ * rate), resamples, settings.confidence, (0, 1))
+
+
+def family_cads(
+    benchmark: Benchmark, members: Mapping[str, Member], settings: MetricSettings
+) -> dict[str, float]:
+    pairs = defaultdict(list)
+    for pair in [] if benchmark.item_problem else family_pairs(benchmark.models, members):
+        pairs[members[benchmark.models[pair[0]]].family].append(pair)
+    counts = {family: inversions_by_item(benchmark.results, own) for family, own in pairs.items()}
+    return {
+        family: math.exp(-settings.lambda_ * sums.sum() / comparisons.sum())
+        for family, (sums, comparisons) in counts.items()
+        if comparisons.any()
+    }

@@ -85,9 +85,9 @@ def refresh_capability(session: Session) -> StepResult:
         for name, column in placed.benchmarks.items():
             assert placed.scale
             if name not in with_items:
-                cad = None, "cad_by_ability needs item-level results."
+                cad: tuple[float | None, str] = None, "cad_by_ability needs item-level results."
             elif _all_sized(samples[name].models, members):
-                cad: tuple[float | None, str] = None, "cad_by_ability is not needed: sizes are known."
+                cad = None, "cad_by_ability is not needed: sizes are known."
             else:
                 benchmark = read_sheet(db, name).benchmark
                 ability = placed.scale.without(column)[0][[placed.models[m] for m in samples[name].models]]

@@ -9,10 +9,10 @@ import numpy as np
 from bq_assets.errors import InputError
 from bq_assets.keys import content_key
 from bq_assets.metrics.bqs import measure_bqs
-from bq_assets.metrics.cad import family_pairs, measure_cad
+from bq_assets.metrics.cad import family_cads, family_pairs, measure_cad
 from bq_assets.metrics.cbrc import measure_cbrc
 from bq_assets.metrics.ds import measure_ds
-from bq_assets.metrics.records import Benchmark, Estimate
+from bq_assets.metrics.records import Benchmark, Estimate, Member
 from bq_assets.metrics.resampling import sample_scores
 from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.quality import outline, peer_groups, quality_row, worst_first
@@ -77,9 +77,16 @@ def refresh_cad(session: Session) -> StepResult:
         name: content_key(key, settings, family_pairs(summaries[name]["models"], members))
         for name, key in products.read_keys(db, "results").items()
     }
-    return _refresh(
-        session, "cad", keys, lambda stale: _on_each(session, stale, measure_cad, members, settings)
-    )
+    stale, gone = products.outdated(db, "cad", keys)
+    found = _on_each(session, stale, _cad_of, members, settings)
+    products.store(db, "family_cad", keys, {name: families for name, (_, families) in found.items()}, gone)
+    return _refresh(session, "cad", keys, lambda _: {name: cad for name, (cad, _) in found.items()})
+
+
+def _cad_of(
+    benchmark: Benchmark, members: Mapping[str, Member], settings: MetricSettings
+) -> tuple[Estimate, dict[str, float]]:
+    return measure_cad(benchmark, members, settings), family_cads(benchmark, members, settings)
 
 
 def refresh_cbrc(session: Session) -> StepResult:

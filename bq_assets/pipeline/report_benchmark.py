@@ -12,6 +12,7 @@ from bq_assets.pipeline.quality import LOOKS_BROKEN
 from bq_assets.pipeline.report_history import histories, no_history, telling_changes
 from bq_assets.pipeline.report_models import ladders, score_columns
 from bq_assets.pipeline.standing import Standing
+from bq_assets.warehouse import products
 from bq_assets.warehouse.database import Database, Row
 from bq_assets.warehouse.sheets import feeding_drops
 from bq_assets.wording import beside, listing
@@ -46,10 +47,10 @@ def benchmark_sections(standing: Standing, model_index: dict[str, int], *, quest
     sizes = _by_benchmark(db, "SELECT benchmark, list(n_items ORDER BY model) AS n FROM scores GROUP BY ALL")
     past, drops = histories(db), feeding_drops(db)
     drift = telling_changes(db, settings.low_cbrc, ROUNDING_ERROR)
+    family_cads = products.read_values(db, "family_cad")
     sections = {}
     for name, row in standing.quality.items():
         sample = standing.samples[name]
-        items = None if row["cad"] is None else standing.sheet(name).benchmark
         thresholds = {"ds": row["min_ds"], "cad": row["min_cad"], "cbrc": settings.low_cbrc}
         breached = {metric: bar for metric, bar in thresholds.items() if is_below(row[metric], bar)}
         own_sizes = [n or row["n_items"] for each in sizes[name] for n in each["n"]]
@@ -67,7 +68,9 @@ def benchmark_sections(standing: Standing, model_index: dict[str, int], *, quest
             "history": past.get(name) or no_history(),
             "changes": _changes(drift[name]),
             "scores": score_columns(sample, own_sizes, model_index, settings.confidence),
-            "ladders": ladders(sample, items, standing.roster.members, model_index, settings),
+            "ladders": ladders(
+                sample, family_cads.get(name, {}), standing.roster.members, model_index, settings
+            ),
             "peers": _peers(standing, name, pairs[name]),
             "drops": drops.get(name, [])[-DROPS_KEPT:],
             "n_drops": len(drops.get(name, [])),

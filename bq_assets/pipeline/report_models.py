@@ -7,8 +7,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from bq_assets.metrics.cad import family_pairs, inversions_by_item
-from bq_assets.metrics.records import Benchmark, Member
+from bq_assets.metrics.cad import family_pairs
+from bq_assets.metrics.records import Member
 from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.settings import MetricSettings
 from bq_assets.warehouse.database import Row
@@ -39,15 +39,13 @@ def score_columns(
 
 def ladders(
     sample: ScoreSample,
-    items: Benchmark | None,
+    cads: Mapping[str, float],
     members: Mapping[str, Member],
     model_index: Mapping[str, int],
     settings: MetricSettings,
 ) -> list[Row]:
-    """Each family's models from small to large, the worst family first. `items` is given where CAD is known."""
-    models, scores = (
-        (items.models, items.scores.tolist()) if items else (sample.models, sample.scores.tolist())
-    )
+    """Each family's models from small to large, the worst family first."""
+    models, scores = sample.models, sample.scores.tolist()
     families = defaultdict(list)
     for pair in [] if sample.rank_problem else family_pairs(models, members):
         families[members[models[pair[0]]].family].append(pair)
@@ -59,15 +57,10 @@ def ladders(
             n_smaller[larger] += 1
             if scores[smaller] > scores[beaten_by.get(larger, larger)] + settings.tie:
                 beaten_by[larger] = smaller
-        cad = None
-        if items:
-            sums, comparisons = inversions_by_item(items.results, pairs)
-            if comparisons.any():
-                cad = round(math.exp(-settings.lambda_ * sums.sum() / comparisons.sum()), 3)
         found.append(
             {
                 "family": family,
-                "cad": cad,
+                "cad": round(cads[family], 3) if family in cads else None,
                 "models": [model_index[models[row]] for row in sorted(n_smaller, key=n_smaller.__getitem__)],
                 "beaten": [[model_index[models[row]] for row in pair] for pair in beaten_by.items()],
             }

@@ -101,12 +101,12 @@ def _asides(
         if (column := texts.get(role)) is None:
             continue
         summary = among(column.texts, _SUMMARY_ROWS)
-        if role == "item":
+        if role == "item" and summary.any():
             # A coding task may well be called "sum", so such a word counts in the last row only.
             only_last = np.ones(len(summary) + 1, np.bool_)
             only_last[column.codes[:-1]] = False
             summary = summary & (only_last[:-1] | among(column.texts, ["total", "average", "overall"]))
-        elif roles[role] == 0:
+        elif role != "item" and roles[role] == 0:
             summary = summary | matching(column.texts, r"^(#\D|//|```)")
         summary = summary | matching(column.texts, r"^:?---+:?$")
         if summary.any():

@@ -54,7 +54,8 @@ class Scores:
 
 def parse_scores(chunks: Chunks, decimal: str | None = None) -> Scores:
     if all(_is_exact_number(chunk.type) for chunk in chunks):
-        numbers = np.concatenate([to_numpy(chunk, np.float64, np.nan) for chunk in chunks])
+        parts = [to_numpy(chunk, np.float64, np.nan) for chunk in chunks]
+        numbers = parts[0] if len(parts) == 1 else np.concatenate(parts)
         if not np.isinf(numbers).any():
             return Scores(numbers)
     cells = encode(chunks).compact()

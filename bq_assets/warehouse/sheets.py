@@ -1,6 +1,7 @@
 """Storing each benchmark's current results, with one array for each model."""
 
 import json
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -60,16 +61,25 @@ def read_sheet(db: Database, name: str) -> Sheet:
     }
     return Sheet(
         name=name,
-        runs=tuple(
-            ModelRun(**row | {"drop_ids": tuple(row["drop_ids"])})
-            for row in runs.drop_columns(["results", "answers"]).to_pylist()
-        ),
-        items=tuple(Item(**row) for row in items.to_pylist()),
+        runs=tuple(map(ModelRun, *(_values(runs[field.name]) for field in fields(ModelRun)))),
+        items=tuple(map(Item, *(_values(items[field.name]) for field in fields(Item)))),
         results=matrix("results", np.nan),
         remarks=Remarks(**remarks),
         answers=matrix("answers", -1) if header["answer_texts"] else None,
         answer_texts=tuple(header["answer_texts"]),
     )
+
+
+def _values(column: pa.ChunkedArray) -> list[Any]:
+    """As Python values. Each distinct date is converted once, since that is the slow part."""
+    if column.null_count == len(column):
+        return [None] * len(column)
+    if pa.types.is_temporal(column.type):
+        coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+        distinct = coded.dictionary.to_pylist()
+        return [distinct[code] for code in coded.indices.to_numpy()]
+    values = column.to_pylist()
+    return list(map(tuple, values) if isinstance(values[0], list) else values)
 
 
 def read_item_set(db: Database, name: str) -> set[str]:
