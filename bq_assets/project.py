@@ -67,7 +67,9 @@ class Config(BaseModel):
 
     def as_json(self) -> str:
         # Alert URLs hold secrets, and neither they nor the schedule decide a number.
-        return self.model_dump_json(exclude={"settings": {"alerts", "schedule", "cluster"}}, exclude_none=True)
+        return self.model_dump_json(
+            exclude={"settings": {"alerts", "schedule", "cluster"}}, exclude_none=True
+        )
 
     def with_resamples(self, resamples: int | None) -> Self:
         if resamples is None:
