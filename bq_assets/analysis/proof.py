@@ -23,7 +23,7 @@ Holdout = Literal["families", "strongest"]
 
 _MIN_MODELS = 6
 _FOLDS, _DEALS, _RANDOM_DRAWS = 4, 3, 30
-_QUICK_FOLDS, _QUICK_RANDOM_DRAWS, _QUICK_SAMPLES = 2, 8, 25
+_QUICK_FOLDS, _QUICK_RANDOM_DRAWS = 2, 8
 _QUICK_MODELS = 60
 _STRONGEST_SHARE, _MIN_HELD_OUT = 0.25, 3
 _SIZE_STEP = 1.25
@@ -67,26 +67,24 @@ def prove(
     *,
     quick: bool = False,
 ) -> Proof:
-    """`quick` takes fewer folds, draws and models, so its figures are noisier."""
+    """`quick` takes fewer folds, draws and models, so its figures are noisier. It gives no DS or stability."""
     bench = HeldOutModels(benchmark, members, subjects, settings, quick)
-    results = bench.results
-    subset = results[:, bench.select(np.arange(len(results)), size, method).items]
     trials = tuple(
         bench.trial(holdout, size, name)
         for holdout in bench.folds
         for name in dict.fromkeys([method, "random"])
     )
     beats_random, sentence = _verdict(trials, method, bench.reason)
-    stabilities = [
-        stability(part, subset.shape[1], _QUICK_SAMPLES) if quick else stability(part, subset.shape[1])
-        for part in (subset, results)
-    ]
+    if quick:
+        return Proof(trials, None, None, None, None, beats_random, sentence, bench.reason)
+    results = bench.results
+    subset = results[:, bench.select(np.arange(len(results)), size, method).items]
     return Proof(
         trials=trials,
         ds=_ds(subset, settings),
         full_ds=_ds(results, settings),
-        stability=stabilities[0],
-        full_stability=stabilities[1],
+        stability=stability(subset, subset.shape[1]),
+        full_stability=stability(results, subset.shape[1]),
         beats_random=beats_random,
         sentence=sentence,
         reason=bench.reason,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,9 @@ from bq_assets.metrics.records import Benchmark, Floats, Ints
 Hashes = NDArray[np.uint64]
 
 _CELLS_AT_ONCE = 1 << 21
+_CELLS_IN_CACHE = 1 << 16
+# Past this many, a multinomial draw is quicker than counting single ones.
+_DRAWS_FOR_AN_ITEM = 8
 _HASH_ROUNDS = 3
 
 
@@ -28,13 +32,33 @@ class ItemDraws:
         n_items = len(self.item_order)
         step = max(1, _CELLS_AT_ONCE // max(1, n_items))
         for start in range(0, resamples, step):
-            block = np.empty((min(step, resamples - start), n_items))
-            for row, drawn in zip(block, generator.integers(n_items, size=block.shape), strict=True):
-                row[:] = np.bincount(drawn, minlength=n_items)
-            yield block
+            yield drawn_counts(generator, min(step, resamples - start), n_items, n_items)
+
+
+_KNOWN: WeakKeyDictionary[Benchmark, ItemDraws] = WeakKeyDictionary()
+
+
+def drawn_counts(generator: np.random.Generator, samples: int, n_drawn: int, n_items: int) -> Floats:
+    """Samples × items: how often each item comes up in `n_drawn` draws with replacement."""
+    if n_drawn > _DRAWS_FOR_AN_ITEM * n_items:
+        return generator.multinomial(n_drawn, np.full(n_items, 1 / n_items), samples).astype(float)
+    counts = np.empty((samples, n_items))
+    step = max(1, _CELLS_IN_CACHE // max(n_drawn, n_items, 1))
+    for start in range(0, samples, step):
+        block = counts[start : start + step]
+        drawn = generator.integers(n_items, size=(len(block), n_drawn))
+        drawn += np.arange(len(block))[:, np.newaxis] * n_items
+        block[:] = np.bincount(drawn.ravel(), minlength=block.size).reshape(block.shape)
+    return counts
 
 
 def item_draws(benchmark: Benchmark) -> ItemDraws:
+    if benchmark not in _KNOWN:
+        _KNOWN[benchmark] = _item_draws(benchmark)
+    return _KNOWN[benchmark]
+
+
+def _item_draws(benchmark: Benchmark) -> ItemDraws:
     cells = hash_values(benchmark.results)
     # Rows and columns describe each other in turn. Wrapping integer sums are exact in any order.
     columns = np.ones(cells.shape[1], dtype=np.uint64)
@@ -49,6 +73,16 @@ def item_draws(benchmark: Benchmark) -> ItemDraws:
 
 
 def hash_values(values: Floats) -> Hashes:
+    solved = values == 1
+    if not (solved | (values == 0)).all():
+        return _hash_each(values)
+    of_zero, of_one = np.split(_hash_each(np.array([0.0, 1.0])), 2)
+    hashes: Hashes = solved * (of_one - of_zero)
+    hashes += of_zero
+    return hashes
+
+
+def _hash_each(values: Floats) -> Hashes:
     # The odd offset keeps common fractions away from the edges, where rounding error would flip them.
     steps = np.floor(np.where(np.isnan(values), -1.0, values) * 2.0**24 + 0.381966)
     return _scramble(steps.astype(np.int64).view(np.uint64))

@@ -47,18 +47,22 @@ def _resample(benchmark: Benchmark, resamples: int) -> Floats | None:
     draws = item_draws(benchmark)
     if not listed.all():
         rows = draws.model_order[~listed[draws.model_order]]
-        results = benchmark.results[np.ix_(rows, draws.item_order)]
+        results = benchmark.results[rows].take(draws.item_order, axis=1)
         present = ~np.isnan(results)
         results[~present] = 0
         holed = ~present.all(axis=1)
         answered = present[holed].astype(np.float64)
+        # Single precision is twice as fast, and sums of ones are exact in it.
+        if results.shape[1] < 2**24 and ((results == 0) | (results == 1)).all():
+            results = results.astype(np.float32)
         blocks = []
         for counts in draws.counts(resamples):
             sizes = np.full((len(counts), len(rows)), float(results.shape[1]))
             sizes[:, holed] = counts @ answered.T
             # A model keeps its score in a draw that misses all of its items.
             means = np.tile(benchmark.scores[rows], (len(counts), 1))
-            blocks.append(np.divide(counts @ results.T, sizes, out=means, where=sizes > 0))
+            sums = counts.astype(results.dtype, copy=False) @ results.T
+            blocks.append(np.divide(sums, sizes, out=means, where=sizes > 0))
         resampled[:, rows] = np.concatenate(blocks)
     if listed.any() and benchmark.declared_items:
         resampled[:, listed] = _binomial(listed_scores, benchmark.declared_items, resamples, draws.seed)

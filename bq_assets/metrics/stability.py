@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bq_assets.metrics.draws import ItemDraws, item_draws
+from bq_assets.metrics.draws import ItemDraws, drawn_counts, item_draws
 from bq_assets.metrics.kendall import tau_matrix
 from bq_assets.metrics.records import Benchmark, Floats
 from bq_assets.metrics.status import ROUNDING_ERROR
@@ -54,16 +54,17 @@ class _Rankings:
         draws = nameless_draws(results)
         by_item = results.T[draws.item_order]
         self._seed = draws.seed
-        self._seen = (~np.isnan(by_item)).astype(float)
-        self._values = np.nan_to_num(by_item)
+        missing = np.isnan(by_item)
+        self._seen = (~missing).astype(float) if missing.any() else None
+        self._values = np.where(missing, 0, by_item)
 
     def stability(self, n_drawn: int, samples: int) -> float | None:
         n_items, n_models = self._values.shape
         if n_models < 2 or n_drawn < 1 or samples < 2:
             return None
         generator = np.random.default_rng(self._seed)
-        counts = generator.multinomial(n_drawn, np.full(n_items, 1 / n_items), samples).astype(float)
+        counts = drawn_counts(generator, samples, n_drawn, n_items)
         with np.errstate(invalid="ignore"):
-            scores = (counts @ self._values) / (counts @ self._seen)
+            scores = (counts @ self._values) / (n_drawn if self._seen is None else counts @ self._seen)
         taus = tau_matrix(scores, ROUNDING_ERROR)[np.triu_indices(samples, 1)]
         return None if np.isnan(taus).all() else float(np.nanmean(taus))

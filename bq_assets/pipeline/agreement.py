@@ -9,12 +9,13 @@ from bq_assets.analysis.agreement_study import Method, Study
 from bq_assets.errors import InputError
 from bq_assets.keys import content_key
 from bq_assets.pipeline.finding import Finding
+from bq_assets.pipeline.measuring import on_each
 from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.standing import Standing
 from bq_assets.project import Config
 from bq_assets.warehouse import products
 from bq_assets.warehouse.database import Database, Row
-from bq_assets.warehouse.sheets import read_samples, read_sheet
+from bq_assets.warehouse.sheets import read_samples
 from bq_assets.wording import listing
 
 # Some benchmark is always last. `explain` leads with that only if its agreement is also clearly below this.
@@ -27,7 +28,7 @@ def refresh_agreement(session: Session) -> StepResult:
     keys = {name: content_key(key, tie) for name, key in products.read_keys(db, "scores").items()}
     stale, gone = products.outdated(db, "reliability", keys)
     with_items = set(db.column("SELECT DISTINCT benchmark FROM scores WHERE n_items IS NOT NULL"))
-    halves = {n: split_half(read_sheet(db, n).benchmark, tie) if n in with_items else {} for n in stale}
+    halves = {name: {} for name in stale} | on_each(session, sorted(with_items & {*stale}), split_half, tie)
     products.store(db, "reliability", keys, halves, gone)
 
     key = content_key(keys, _overlaps(keys, config))

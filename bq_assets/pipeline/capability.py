@@ -11,10 +11,10 @@ from bq_assets.analysis.capability import MIN_MODELS, Scale, fit_scale, inversio
 from bq_assets.keys import content_key
 from bq_assets.metrics.records import Benchmark, Floats, Member
 from bq_assets.metrics.resampling import ScoreSample
-from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.finding import Finding
 from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.standing import Standing
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.project import Config
 from bq_assets.warehouse import products
 from bq_assets.warehouse.database import Row

@@ -11,9 +11,9 @@ from bq_assets.metrics.cad import measure_cad
 from bq_assets.metrics.ds import measure_ds
 from bq_assets.metrics.resampling import ScoreSample, sample_scores
 from bq_assets.metrics.sheet import Sheet
-from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.quality import Row, estimate_columns, null_reasons, peer_groups
 from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.settings import Settings
 from bq_assets.warehouse import products
 from bq_assets.warehouse.sheets import read_samples, read_sheet

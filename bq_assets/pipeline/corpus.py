@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
-from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -20,8 +19,6 @@ from bq_assets.metrics.sheet import Sheet
 from bq_assets.project import Config
 from bq_assets.settings import Settings
 from bq_assets.version import __version__
-from bq_assets.warehouse.database import Database
-from bq_assets.warehouse.drops import read_facts, read_holdings, read_ledger, read_revision
 
 
 def end_of(day: date) -> datetime:
@@ -145,15 +142,3 @@ class Corpus:
             self.config.subsets(entry),
             self.config.settings.metrics,
         )
-
-
-def stored_corpus(db: Database, config: Config, revision: int | None = None) -> Corpus:
-    """Most steps of a run ask for the same one, so it is kept with the connection."""
-    revision = read_revision(db) if revision is None else revision
-    key = ("corpus", revision, config.as_json())
-    if key not in db.kept:
-        db.kept[key] = Corpus(
-            config, read_ledger(db).counting(revision), read_holdings(db), partial(read_facts, db)
-        )
-    corpus: Corpus = db.kept[key]
-    return corpus

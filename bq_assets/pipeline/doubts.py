@@ -9,8 +9,8 @@ from bq_assets.analysis.cohorts import cohort_models
 from bq_assets.analysis.values import values_of
 from bq_assets.metrics.records import Benchmark
 from bq_assets.metrics.status import is_below
-from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.standing import Standing
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.wording import listing
 
 

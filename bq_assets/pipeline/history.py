@@ -6,10 +6,11 @@ from datetime import date
 from bq_assets.analysis.cohorts import COHORTS
 from bq_assets.errors import InputError
 from bq_assets.pipeline.cohorts import cohort_rows
-from bq_assets.pipeline.corpus import end_of, stored_corpus
+from bq_assets.pipeline.corpus import end_of
 from bq_assets.pipeline.quality import measure, quality_rows
 from bq_assets.pipeline.replay import replay
 from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.pipeline.viewpoint import Drift, Memo, Viewpoint
 from bq_assets.warehouse import products
 from bq_assets.warehouse.drops import read_revision

@@ -4,10 +4,10 @@ from bq_assets.analysis.items import judge_items
 from bq_assets.errors import InputError
 from bq_assets.keys import content_key
 from bq_assets.metrics.cad import family_pairs
-from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.finding import Finding
 from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.standing import Standing
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.warehouse import products
 from bq_assets.warehouse.database import Row
 from bq_assets.warehouse.sheets import read_sheet

@@ -12,10 +12,10 @@ from bq_assets.keys import content_key
 from bq_assets.metrics.records import Floats
 from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.pipeline.capability import place, score_column
-from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.finding import Finding
 from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.standing import Standing
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.project import Config
 from bq_assets.warehouse import products
 from bq_assets.warehouse.database import Database, Row

@@ -9,8 +9,9 @@ from bq_assets.intake.expectations import check_with_great_expectations
 from bq_assets.intake.folders import missing_folders
 from bq_assets.keys import content_key
 from bq_assets.metrics.sheet import Sheet
-from bq_assets.pipeline.corpus import sheet_from, stored_corpus
+from bq_assets.pipeline.corpus import sheet_from
 from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.pipeline.watching import fingerprint
 from bq_assets.warehouse import products
 from bq_assets.warehouse.drops import add_facts, read_ledger, read_revision, save_ledger

@@ -14,9 +14,9 @@ from bq_assets.metrics.cbrc import measure_cbrc
 from bq_assets.metrics.ds import measure_ds
 from bq_assets.metrics.records import Benchmark, Estimate, Member
 from bq_assets.metrics.resampling import sample_scores
-from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.quality import outline, peer_groups, quality_row, worst_first
 from bq_assets.pipeline.session import Session, StepResult
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.settings import MetricSettings
 from bq_assets.warehouse import products
 from bq_assets.warehouse.drops import read_revision
@@ -55,14 +55,14 @@ def refresh_ds(session: Session) -> StepResult:
     keys = {
         name: content_key(key, settings) for name, key in products.read_keys(session.db, "scores").items()
     }
-    return _refresh(session, "ds", keys, lambda stale: _on_each(session, stale, _ds_of, settings))
+    return _refresh(session, "ds", keys, lambda stale: on_each(session, stale, _ds_of, settings))
 
 
 def _ds_of(benchmark: Benchmark, settings: MetricSettings) -> Estimate:
     return measure_ds(sample_scores(benchmark, settings), settings)
 
 
-def _on_each(
+def on_each(
     session: Session, names: list[str], task: Callable[..., Result], *shared: object
 ) -> dict[str, Result]:
     arguments = ((read_sheet(session.db, name).benchmark, *shared) for name in names)
@@ -78,7 +78,7 @@ def refresh_cad(session: Session) -> StepResult:
         for name, key in products.read_keys(db, "results").items()
     }
     stale, gone = products.outdated(db, "cad", keys)
-    found = _on_each(session, stale, _cad_of, members, settings)
+    found = on_each(session, stale, _cad_of, members, settings)
     products.store(db, "family_cad", keys, {name: families for name, (_, families) in found.items()}, gone)
     return _refresh(session, "cad", keys, lambda _: {name: cad for name, (cad, _) in found.items()})
 
@@ -100,7 +100,7 @@ def refresh_cbrc(session: Session) -> StepResult:
 
     def compute(stale: list[str]) -> dict[str, Estimate]:
         due = (peers for peers in groups if not set(peers).isdisjoint(stale))
-        domains = (([*_on_each(session, peers, sample_scores, settings).values()], settings) for peers in due)
+        domains = (([*on_each(session, peers, sample_scores, settings).values()], settings) for peers in due)
         return {
             name: each
             for domain in session.workers.map(measure_cbrc, domains)

@@ -6,6 +6,7 @@ from datetime import date
 from bq_assets.analysis.irt import guessing_floor
 from bq_assets.analysis.saturation import Ceiling, assess
 from bq_assets.keys import content_key
+from bq_assets.metrics.sheet import Sheet
 from bq_assets.pipeline.finding import Finding
 from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.standing import Standing
@@ -25,11 +26,8 @@ def refresh_saturation(session: Session) -> StepResult:
         name: content_key(key, ceilings.get(name)) for name, key in products.read_keys(db, "results").items()
     }
     stale, gone = products.outdated(db, "saturation", keys)
-    assessed = {}
-    for name in stale:
-        sheet = read_sheet(db, name)
-        chance = guessing_floor(sheet, sheet.remarks.chance)
-        assessed[name] = asdict(assess(sheet.benchmark, chance, ceilings.get(name, Ceiling())))
+    tasks = ((read_sheet(db, name), ceilings.get(name, Ceiling())) for name in stale)
+    assessed = dict(zip(stale, session.workers.map(_assess, tasks), strict=True))
     products.store(db, "saturation", keys, assessed, gone)
     # Age is added apart, so that a new day reads no results.
     today = session.as_of or session.now.date()
@@ -40,6 +38,10 @@ def refresh_saturation(session: Session) -> StepResult:
     db.replace("saturation", "benchmark", [*keys, *gone], rows)
     table = db.rows("SELECT benchmark, stage, best, headroom, n_tied FROM saturation ORDER BY benchmark")
     return StepResult(len(rows), {"benchmarks assessed again": len(stale)}, table)
+
+
+def _assess(sheet: Sheet, ceiling: Ceiling) -> Row:
+    return asdict(assess(sheet.benchmark, guessing_floor(sheet, sheet.remarks.chance), ceiling))
 
 
 def _row(name: str, assessed: Row, released: date | None, today: date) -> Row:

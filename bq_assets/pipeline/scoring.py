@@ -14,6 +14,7 @@ from bq_assets.intake.examining import Examined
 from bq_assets.intake.facts import joined, split_drops
 from bq_assets.intake.folders import find_drops, with_folders
 from bq_assets.intake.ledger import Ledger
+from bq_assets.intake.packing import PackedFacts
 from bq_assets.intake.rules import check_directly
 from bq_assets.intake.scanning import Found, scan, stamp_of
 from bq_assets.pipeline.corpus import Corpus, Source, sheet_from
@@ -100,15 +101,15 @@ def fresh_admission(config: Config, progress: Progress) -> Admission:
 def _score(
     admission: Admission, batches: Iterable[Accepted], config: Config, workers: Workers, progress: Progress
 ) -> Scored:
-    parts: dict[str, list[pa.Table]] = defaultdict(list)
+    parts: dict[str, list[PackedFacts]] = defaultdict(list)
     holdings = []
     for batch in batches:
         for holding, facts in split_drops(batch):
-            parts[holding.benchmark].append(facts)
+            parts[holding.benchmark].append(PackedFacts(facts))
             holdings.append(holding)
 
     def facts_of(names: Sequence[str], drop_ids: Sequence[int]) -> pa.Table:
-        return joined([part for name in names for part in parts[name]])
+        return joined([part.unpacked() for name in names for part in parts[name]])
 
     corpus = Corpus(config, admission.ledger.counting(), holdings, facts_of)
     measured: dict[str, Measured] = {}

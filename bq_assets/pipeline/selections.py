@@ -10,12 +10,12 @@ from bq_assets.metrics.draws import item_draws
 from bq_assets.metrics.records import Benchmark
 from bq_assets.metrics.sheet import Sheet
 from bq_assets.metrics.stability import items_for_stability, stability
-from bq_assets.pipeline.corpus import stored_corpus
 from bq_assets.pipeline.finding import Finding
 from bq_assets.pipeline.selecting import Pool
 from bq_assets.pipeline.selection_files import StoredSelection, read_selections
 from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.standing import Standing
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.pipeline.tracking import estimate_rows, stopped, track
 from bq_assets.settings import Settings
 from bq_assets.warehouse import products

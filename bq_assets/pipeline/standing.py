@@ -9,7 +9,7 @@ from bq_assets.errors import InputError, did_you_mean
 from bq_assets.intake.roster import Roster
 from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.metrics.sheet import Sheet
-from bq_assets.pipeline.corpus import stored_corpus
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.pipeline.viewpoint import Viewpoint
 from bq_assets.project import Config, Project
 from bq_assets.warehouse.database import Database, Row, open_warehouse

@@ -13,7 +13,8 @@ from bq_assets.intake.current import resolve
 from bq_assets.keys import content_key
 from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.metrics.sheet import Sheet
-from bq_assets.pipeline.corpus import Corpus, end_of, stored_corpus
+from bq_assets.pipeline.corpus import Corpus, end_of
+from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.project import Config
 from bq_assets.warehouse.database import Database, Row
 from bq_assets.warehouse.history import Snapshot, read_config, read_snapshots

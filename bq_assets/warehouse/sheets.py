@@ -10,6 +10,7 @@ import pyarrow as pa
 from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.metrics.sheet import Item, ModelRun, Remarks, Sheet
 from bq_assets.warehouse.database import Database
+from bq_assets.warehouse.fresh_sheets import FreshSheets
 
 TABLES = ("internal.sheets", "internal.sheet_runs", "internal.sheet_items")
 
@@ -17,6 +18,12 @@ TABLES = ("internal.sheets", "internal.sheet_runs", "internal.sheet_items")
 def remove_sheets(db: Database, names: list[str]) -> None:
     for table in TABLES:
         db.replace(table, "benchmark", names, [])
+    _fresh(db).forget(names)
+
+
+def _fresh(db: Database) -> FreshSheets:
+    sheets: FreshSheets = db.kept.setdefault(FreshSheets, FreshSheets())
+    return sheets
 
 
 def add_sheet(db: Database, sheet: Sheet) -> None:
@@ -35,6 +42,7 @@ def add_sheet(db: Database, sheet: Sheet) -> None:
     db.insert("internal.sheets", [header])
     db.insert("internal.sheet_runs", runs)
     db.insert("internal.sheet_items", numbered(sheet.items))
+    _fresh(db).keep(sheet)
 
 
 def _lists(matrix: np.ndarray, is_null: np.ndarray) -> pa.Array:
@@ -43,6 +51,10 @@ def _lists(matrix: np.ndarray, is_null: np.ndarray) -> pa.Array:
 
 
 def read_sheet(db: Database, name: str) -> Sheet:
+    return _fresh(db).get(name) or _stored_sheet(db, name)
+
+
+def _stored_sheet(db: Database, name: str) -> Sheet:
     def part(table: str) -> pa.Table:
         # Rows come back as they were stored. Sorting them in SQL would copy every array twice.
         rows = db.arrow(f"SELECT * EXCLUDE (benchmark) FROM {table} WHERE benchmark = ?", name)
