@@ -5,6 +5,7 @@ items share, plus noise. It is fitted dozens of times in one proof, so it is lig
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _PATTERNS = 24
 _NOISE_FLOOR = 0.02
 _LOWEST_SLOPE = 0.05
 _NEWTON_STEPS = 5
+_CELLS_REMEMBERED = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,18 @@ class ItemCurves:
 
 def fit_curves(results: Floats) -> ItemCurves:
     """`results` is models × items, with NaN where missing."""
+    if results.size > _CELLS_REMEMBERED:
+        return _fit(results)
+    return _remembered(results.astype(float).tobytes(), results.shape)
+
+
+@lru_cache(maxsize=16)
+def _remembered(cells: bytes, shape: tuple[int, ...]) -> ItemCurves:
+    """A proof asks for the same fit at each size."""
+    return _fit(np.frombuffer(cells).reshape(shape))
+
+
+def _fit(results: Floats) -> ItemCurves:
     results = filled(results)
     n_models, n_items = results.shape
     solved = results.sum(axis=0)

@@ -69,8 +69,8 @@ class Examiner:
         # Workers are not troubled when there is nothing to read.
         results = workers.map(inspect_file, tasks) if workers and tasks else starmap(inspect_file, tasks)
         for (file, options, last), seen in zip(tasks, results, strict=True):
-            if workers and seen.reading and not seen.digest:
-                # A worker on another machine may not see a file that we do.
+            if workers and (seen.was_changing or (seen.reading and not seen.digest)):
+                # A worker on another machine may have another file at that path, or none.
                 seen = inspect_file(file, options, last)
             if examined := self._take(file, last, seen):
                 yield examined

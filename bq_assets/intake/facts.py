@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.readers.arrays import from_numpy, to_mask, to_numpy, used_codes, whole
 from bq_assets.readers.rows import INSTANT, public_columns
+from bq_assets.readers.text import Coded
 
 Codes = NDArray[np.int32]
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -117,7 +118,16 @@ def _by_benchmark(facts: pa.Table) -> Iterator[tuple[str, pa.Table]]:
         facts, codes = facts.take(order), codes[order]
         starts = np.flatnonzero(np.diff(codes, prepend=-1))
     for start, end in zip(starts, [*starts[1:], len(codes)], strict=True):
-        yield names[codes[start]], facts.slice(start, end - start)
+        yield names[codes[start]], _compact(facts.slice(start, end - start))
+
+
+def _compact(facts: pa.Table) -> pa.Table:
+    """A part of a file, without the texts that only its other parts use."""
+    columns = {name: whole(facts[name]) for name in facts.column_names}
+    for name, column in columns.items():
+        if pa.types.is_dictionary(column.type):
+            columns[name] = Coded(to_numpy(column.indices, np.int32, -1), column.dictionary).to_arrow()
+    return pa.table(columns)
 
 
 def joined(tables: list[pa.Table]) -> pa.Table:

@@ -1,5 +1,6 @@
 """All that one file costs, as one pure task: hashing, parsing and summing up."""
 
+import hashlib
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -7,11 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bq_assets.intake.buckets import ObjectChanged, fetched
 from bq_assets.intake.contents import changed_since, companion_files, current_stamp, digest_of, joint_stamp
-from bq_assets.intake.facts import distinct
+from bq_assets.intake.facts import distinct, numbers
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.path_dates import date_in_path
 from bq_assets.intake.scanning import Found, stamp_of
@@ -59,6 +59,8 @@ def inspect_file(file: Found, options: ReadOptions | None, last: DropVersion | N
 
 
 def _inspect(file: Found, options: ReadOptions | None, last: DropVersion | None) -> Inspection:
+    if not file.stamp.startswith("unreadable") and stamp_of(file.location) != file.stamp:
+        return Inspection(file.stamp, was_changing=True)
     if last:
         companions = companion_files(file, last.companions)
         stamp = joint_stamp(file, companions)
@@ -84,12 +86,12 @@ def summarise(path: str, reading: Reading, rows: pa.Table) -> Summary:
     scores = to_numpy(whole(rows["score"]).drop_null(), np.float64)
     is_dated = "evaluated_at" in rows.column_names and rows["evaluated_at"].null_count == 0
     filled = {name: rows[name].null_count for name in rows.column_names}
-    days = pc.min_max(rows["evaluated_at"]).as_py() if "evaluated_at" in rows.column_names else None
+    days = numbers(rows, "evaluated_at", np.int64).tobytes() if "evaluated_at" in filled else b""
     # The gate has not yet seen these scores, so they may be infinite.
     with np.errstate(invalid="ignore", over="ignore"):
         total = scores.sum()
     return Summary(
-        outcome=content_key(names, dict(reading.headers), filled, days, total),
+        outcome=content_key(names, dict(reading.headers), filled, hashlib.sha256(days).hexdigest(), total),
         all_fractions=bool(scores.min(initial=0) >= 0 and scores.max(initial=0) <= 1),
         path_date=None if is_dated else date_in_path(path, [*names["model"], *names["benchmark"]]),
     )

@@ -30,9 +30,10 @@ class Columns:
     undated: Bools
 
     def where(self, keep: Bools) -> Self:
-        if keep.all():
-            return self
-        return type(self)(*(getattr(self, each.name)[keep] for each in fields(self)))
+        return self if keep.all() else self.take(keep)
+
+    def take(self, rows: Bools | Ints) -> Self:
+        return type(self)(*(getattr(self, each.name)[rows] for each in fields(self)))
 
 
 def group_ids(keys: Ints) -> tuple[Ints, Ints]:

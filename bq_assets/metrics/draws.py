@@ -63,12 +63,12 @@ def _item_draws(benchmark: Benchmark) -> ItemDraws:
     # Rows and columns describe each other in turn. Wrapping integer sums are exact in any order.
     columns = np.ones(cells.shape[1], dtype=np.uint64)
     for _ in range(_HASH_ROUNDS):
-        rows = _scramble(cells @ columns)
-        columns = _scramble(np.einsum("m,mi->i", rows, cells))
+        rows = scramble(cells @ columns)
+        columns = scramble(np.einsum("m,mi->i", rows, cells))
     # Names only settle the order of models that the results cannot tell apart.
     model_order = np.lexsort((np.array(benchmark.models, dtype=str), rows))
-    places = _scramble(np.argsort(model_order).astype(np.uint64))
-    columns = _scramble(np.einsum("m,mi->i", places, cells))
+    places = scramble(np.argsort(model_order).astype(np.uint64))
+    columns = scramble(np.einsum("m,mi->i", places, cells))
     return ItemDraws(int(rows.sum()), model_order, np.argsort(columns))
 
 
@@ -85,10 +85,10 @@ def hash_values(values: Floats) -> Hashes:
 def _hash_each(values: Floats) -> Hashes:
     # The odd offset keeps common fractions away from the edges, where rounding error would flip them.
     steps = np.floor(np.where(np.isnan(values), -1.0, values) * 2.0**24 + 0.381966)
-    return _scramble(steps.astype(np.int64).view(np.uint64))
+    return scramble(steps.astype(np.int64).view(np.uint64))
 
 
-def _scramble(values: Hashes) -> Hashes:
+def scramble(values: Hashes) -> Hashes:
     """The SplitMix64 mixing function."""
     mixed = values + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

@@ -9,6 +9,7 @@ from bq_assets.metrics.records import Bools, Floats
 Places = NDArray[np.signedinteger]
 
 _SIGNS_AT_ONCE = 1 << 22
+_SIGNS_IN_CACHE = 1 << 18
 
 
 def tau_matrix(scores: Floats, tie: float) -> Floats:
@@ -17,6 +18,26 @@ def tau_matrix(scores: Floats, tie: float) -> Floats:
     A missing score is NaN, and so is an undefined τ. Scores within `tie` of each other are tied.
     """
     return tau_matrices(scores[np.newaxis], tie).squeeze(axis=0)
+
+
+def mean_tau(scores: Floats, tie: float) -> float | None:
+    """The mean of the defined τ-b between different rows of rankings × models; None if there is none."""
+    if np.isnan(scores).any():
+        taus = tau_matrix(scores, tie)[np.triu_indices(len(scores), 1)]
+        return None if np.isnan(taus).all() else float(np.nanmean(taus))
+    # τ-b is the cosine of two rankings' vectors of signs, so the length of their sum gives all pairs at once.
+    _, places, beaten = _standings(scores, np.ones(scores.shape, bool), tie)
+    untied = beaten.sum(axis=1, dtype=np.int64)
+    places, beaten, weights = places[untied > 0], beaten[untied > 0], untied[untied > 0] ** -0.5
+    n_rankings, n_models = places.shape
+    if n_rankings < 2:
+        return None
+    length, step = 0.0, max(1, _SIGNS_IN_CACHE // (n_rankings * n_models))
+    for start in range(0, n_models, step):
+        some, later = np.s_[:, start : start + step, np.newaxis], np.s_[:, np.newaxis, start:]
+        signs = (beaten[some] > places[later]).view(np.int8) - (beaten[later] > places[some]).view(np.int8)
+        length += float((np.triu(np.tensordot(weights, signs, 1)) ** 2).sum())
+    return min(1.0, (length - n_rankings) / (n_rankings * (n_rankings - 1)))
 
 
 def tau_matrices(scores: Floats, tie: float) -> Floats:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bq_assets.metrics.draws import ItemDraws, drawn_counts, item_draws
-from bq_assets.metrics.kendall import tau_matrix
+from bq_assets.metrics.kendall import mean_tau
 from bq_assets.metrics.records import Benchmark, Floats
 from bq_assets.metrics.status import ROUNDING_ERROR
 
@@ -66,5 +66,4 @@ class _Rankings:
         counts = drawn_counts(generator, samples, n_drawn, n_items)
         with np.errstate(invalid="ignore"):
             scores = (counts @ self._values) / (n_drawn if self._seen is None else counts @ self._seen)
-        taus = tau_matrix(scores, ROUNDING_ERROR)[np.triu_indices(samples, 1)]
-        return None if np.isnan(taus).all() else float(np.nanmean(taus))
+        return mean_tau(scores, ROUNDING_ERROR)

@@ -28,7 +28,8 @@ def refresh_agreement(session: Session) -> StepResult:
     keys = {name: content_key(key, tie) for name, key in products.read_keys(db, "scores").items()}
     stale, gone = products.outdated(db, "reliability", keys)
     with_items = set(db.column("SELECT DISTINCT benchmark FROM scores WHERE n_items IS NOT NULL"))
-    halves = {name: {} for name in stale} | on_each(session, sorted(with_items & {*stale}), split_half, tie)
+    halves: dict[str, object] = {name: {} for name in stale}
+    halves |= on_each(session, sorted(with_items & {*stale}), split_half, tie)
     products.store(db, "reliability", keys, halves, gone)
 
     key = content_key(keys, _overlaps(keys, config))

@@ -27,14 +27,15 @@ def refresh_judge_bias(session: Session) -> StepResult:
     db, standing = session.db, Standing(session.db)
     keys = products.read_keys(db, "results")
     stale, gone = products.outdated(db, "judge_bias", keys)
-    written = "SELECT DISTINCT benchmark FROM internal.facts WHERE list_has_any(columns, ['judge', 'length'])"
-    judged = {standing.config.benchmark(name).name for name in db.column(written)} if stale else set()
+    judged = _judged(standing) if stale else set()
     rows = []
     for name in stale:
         if name in judged or standing.config.benchmark(name).kind == "judged":
             evidence = standing.viewpoint.corpus.evidence(name)
             facts = after_restatements(evidence.facts, evidence.drops)
             facts = facts.where((facts.item >= 0) & ~np.isnan(facts.score))
+            # One order, so that the order of loading cannot reach even the last bit.
+            facts = facts.take(np.lexsort((facts.score, facts.item, facts.model)))
             rows += [
                 _row(name, "length", _length(evidence, facts)),
                 _row(name, "own_family", _kinship(evidence, facts)),
@@ -43,6 +44,14 @@ def refresh_judge_bias(session: Session) -> StepResult:
     products.store(db, "judge_bias", keys, dict.fromkeys(stale), gone)
     table = db.rows("SELECT benchmark, bias, effect, evidence FROM judge_bias ORDER BY ALL")
     return StepResult(len(table), {}, table)
+
+
+def _judged(standing: Standing) -> set[str]:
+    holdings = standing.db.rows(
+        "SELECT benchmark, drop_id FROM internal.facts WHERE list_has_any(columns, ['judge', 'length'])"
+    )
+    drops = standing.viewpoint.corpus.drops
+    return {standing.config.benchmark(row["benchmark"]).name for row in holdings if row["drop_id"] in drops}
 
 
 def _length(evidence: Evidence, facts: Columns) -> Effect | None:

@@ -74,8 +74,9 @@ def refresh_cad(session: Session) -> StepResult:
     members = stored_corpus(db, session.config).roster.members
     summaries = products.read_values(db, "results")
     keys = {
-        name: content_key(key, settings, family_pairs(summaries[name]["models"], members))
+        name: content_key(key, settings, family_pairs(models, members), [members.get(m) for m in models])
         for name, key in products.read_keys(db, "results").items()
+        for models in [summaries[name]["models"]]
     }
     stale, gone = products.outdated(db, "cad", keys)
     found = on_each(session, stale, _cad_of, members, settings)

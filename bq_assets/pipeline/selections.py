@@ -6,6 +6,7 @@ from collections import defaultdict
 from bq_assets.analysis.proof import fidelity_curve
 from bq_assets.intake.roster import Roster
 from bq_assets.keys import content_key
+from bq_assets.metrics.cad import family_pairs
 from bq_assets.metrics.draws import item_draws
 from bq_assets.metrics.records import Benchmark
 from bq_assets.metrics.sheet import Sheet
@@ -42,6 +43,8 @@ def refresh_selections(session: Session) -> StepResult:
             result_keys.get(name),
             settings.selection,
             [roster.members.get(model) for model in summaries.get(name, {}).get("models", [])],
+            family_pairs(summaries.get(name, {}).get("models", []), roster.members),
+            [roster.canonical.get(model, model) for each in stored.get(name, []) for model in each.chosen_on],
             [each.model_dump() for each in stored.get(name, [])],
         )
         for name in sorted({*summaries, *stored})

@@ -36,6 +36,7 @@ def refresh_sensitivity(session: Session) -> StepResult:
             bqs_keys[name],
             row["min_ds"],
             row["min_cad"],
+            [standing.roster.members.get(model) for model in standing.samples[name].models],
             family_pairs(standing.samples[name].models, by_ability),
         )
         for name, row in standing.quality.items()

@@ -33,7 +33,9 @@ def read_xlsx(path: Path, columns: Columns) -> Iterator[tuple[str, Cells | None]
 def _load(path: Path, *, computed: bool) -> Any:
     from openpyxl import load_workbook
 
-    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+    # They concern styles that we never read. `catch_warnings` is not safe in threads.
+    warnings.filterwarnings("ignore", module="openpyxl")
+    with path.open("rb") as file:
         try:
             return load_workbook(file, data_only=computed, keep_links=False)
         except Exception as error:  # openpyxl has no one error for a damaged workbook.

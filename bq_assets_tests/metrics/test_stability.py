@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import kendalltau
 
+from bq_assets.metrics.kendall import mean_tau
 from bq_assets.metrics.stability import items_for_stability, stability
 
 RESULTS = (np.random.default_rng(0).random((8, 200)) < np.linspace(0.3, 0.7, 8)[:, None]).astype(float)
@@ -35,3 +36,11 @@ def test_the_items_needed_may_exceed_the_benchmark():
 
 def test_models_with_equal_scores_put_stability_out_of_reach():
     assert items_for_stability(np.eye(4), 0.7) is None
+
+
+@pytest.mark.parametrize("n_models", [2, 9, 300])
+def test_the_mean_tau_equals_scipys_with_ties_and_a_flat_ranking(n_models):
+    scores = np.random.default_rng(n_models).integers(6, size=(12, n_models)) / 5
+    scores[3] = 0.5
+    naive = np.nanmean([kendalltau(a, b).statistic for a, b in combinations(scores, 2)])
+    assert mean_tau(scores, 1e-9) == pytest.approx(naive, abs=1e-12)
