@@ -35,7 +35,8 @@ def step_asset(step: Step) -> dg.AssetsDefinition:
         check_specs=checks.specs if checks else [],
         # Lets a check be run alone, and be left out on a past day.
         can_subset=True,
-        # Keeps the steps in order when a selection leaves out those between them.
+        # Keeps the steps in order when a selection leaves out those between them, and ahead of a
+        # team's own assets, which can read nothing new until the last of ours has published.
         op_tags={"dagster/priority": len(STEPS) - STEPS.index(step)},
     )
     def asset(context: dg.AssetExecutionContext, bq_data: DataDirectory):  # type: ignore[no-untyped-def]

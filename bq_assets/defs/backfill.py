@@ -27,6 +27,7 @@ class ReplayConfig(dg.Config):
         )
     ],
     backfill_policy=dg.BackfillPolicy.single_run(),
+    op_tags={"dagster/priority": 1},  # Ahead of a team's own assets, like the steps.
 )
 def replayed_history(context: dg.AssetExecutionContext, config: ReplayConfig, bq_data: DataDirectory) -> None:
     with bq_data.working(context) as work:

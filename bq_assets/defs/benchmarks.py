@@ -79,6 +79,7 @@ def report_cards(context: dg.AssetExecutionContext, cards: list[Card]) -> None:
         )
     ],
     backfill_policy=dg.BackfillPolicy.single_run(),
+    op_tags={"dagster/priority": 1},  # Ahead of a team's own assets, like the steps.
 )
 def benchmark_quality(context: dg.AssetExecutionContext, bq_data: DataDirectory) -> None:
     with bq_data.working(context) as work:

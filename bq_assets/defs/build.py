@@ -20,6 +20,7 @@ def build_definitions(directory: Path | None = None) -> dg.Definitions:
 
 
 def definitions_for(data: DataDirectory) -> dg.Definitions:
+    """They set no executor, since Dagster cannot merge two sets that each have one."""
     root = Path(data.path)
     return dg.Definitions(
         assets=[*map(step_asset, STEPS), benchmark_quality, replayed_history],
@@ -27,5 +28,4 @@ def definitions_for(data: DataDirectory) -> dg.Definitions:
         schedules=[nightly(root)],
         sensors=[new_drops(root), threshold_breaches(root), failed_runs(root)],
         resources={"bq_data": data},
-        executor=dg.in_process_executor,
     )

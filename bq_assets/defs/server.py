@@ -1,5 +1,6 @@
 """Dagster's UI and daemon, as child processes that end with ours."""
 
+import errno
 import os
 import signal
 import socket
@@ -8,63 +9,110 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
+from typing import Self
 
 from bq_assets.defs.home import dagster_home
 from bq_assets.errors import InputError
 from bq_assets.project import Project
 
-HOST = "127.0.0.1"
 SECONDS_TO_STOP = 20
+WORKSPACE = Path(__file__).with_name("standalone.yaml")
+# Its input ends when our process does, even by SIGKILL, which no handler of ours would see.
+WATCHDOG = "import os, signal; os.read(0, 1); os.killpg(0, signal.SIGKILL)"
 
 
-def require_free(port: int) -> None:
-    try:
-        socket.create_server((HOST, port)).close()
-    except OSError as error:
-        why = os.strerror(error.errno or 0).lower()
-        raise InputError(f"Port {port} cannot be used: {why}. Choose another with --port.") from None
+@dataclass(frozen=True)
+class Address:
+    host: IPv4Address | IPv6Address
+    port: int
+
+    @classmethod
+    def parse(cls, host: str, port: int) -> Self:
+        try:
+            return cls(ip_address("127.0.0.1" if host == "localhost" else host.strip("[]")), port)
+        except ValueError:
+            raise InputError(
+                f"--host {host!r} is no IP address. Give one of this machine's, such as 127.0.0.1, "
+                "or 0.0.0.0 for all of them. The port goes in --port."
+            ) from None
+
+    @property
+    def local(self) -> str:
+        """Where this machine reaches the UI."""
+        loopback = "::1" if self.host.version == 6 else "127.0.0.1"
+        return loopback if self.host.is_unspecified else str(self.host)
+
+    @property
+    def url(self) -> str:
+        host = f"[{self.local}]" if self.host.version == 6 else self.local
+        return f"http://{host}:{self.port}"
+
+    def require_free(self) -> None:
+        family = socket.AF_INET6 if self.host.version == 6 else socket.AF_INET
+        try:
+            socket.create_server((str(self.host), self.port), family=family).close()
+        except OSError as error:
+            if error.errno in (errno.EADDRINUSE, errno.EACCES):
+                why = os.strerror(error.errno).lower()
+                raise InputError(
+                    f"Port {self.port} cannot be used: {why}. Choose another with --port."
+                ) from None
+            raise InputError(
+                f"This machine cannot listen on {self.host}. Give --host one of its own addresses."
+            ) from None
 
 
 @contextmanager
-def serving(project: Project, port: int, log: Path) -> Iterator[subprocess.Popen[bytes]]:
+def process_group() -> Iterator[int]:
+    """A new process group, all of which is killed when the block or this process ends."""
+    command = [sys.executable, "-I", "-S", "-c", WATCHDOG]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as watchdog:
+        try:
+            yield watchdog.pid
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(watchdog.pid, signal.SIGKILL)
+
+
+@contextmanager
+def serving(project: Project, address: Address, log: Path) -> Iterator[subprocess.Popen[bytes]]:
     home = dagster_home(project)
-    command = [sys.executable, "-m", "dagster", "dev", "--module-name", "bq_assets.definitions"]
+    command = [sys.executable, "-m", "dagster", "dev", "--workspace", str(WORKSPACE)]
     environment = {
         **os.environ,
         "DAGSTER_HOME": str(home),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "BQ_ASSETS_DATA": str(project.root),
+        # Runs started by this server link to it in their messages.
+        "BQ_ASSETS_UI_URL": address.url,
     }
-    with log.open("ab") as output:
+    # Code servers and runs outlive their parent unless the whole group is ended.
+    with log.open("ab") as output, process_group() as group:
         server = subprocess.Popen(
-            [*command, "--host", HOST, "--port", str(port)],
+            [*command, "--host", str(address.host), "--port", str(address.port)],
             cwd=home,
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
-            start_new_session=True,
+            process_group=group,
         )
-    try:
-        yield server
-    finally:
         try:
+            yield server
+        finally:
             server.terminate()
             with suppress(subprocess.TimeoutExpired):
                 server.wait(SECONDS_TO_STOP)
-        finally:
-            # Code servers and runs outlive their parent unless the whole group is ended.
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(server.pid, signal.SIGKILL)
-            server.wait()
 
 
-def wait_until_ready(server: subprocess.Popen[bytes], port: int) -> bool:
+def wait_until_ready(server: subprocess.Popen[bytes], address: Address) -> bool:
     """False if the server ends before it answers."""
     while server.poll() is None:
-        connection = HTTPConnection(HOST, port, timeout=5)
+        connection = HTTPConnection(address.local, address.port, timeout=5)
         try:
             connection.request("GET", "/server_info")
             connection.getresponse()

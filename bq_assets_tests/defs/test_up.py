@@ -1,56 +1,85 @@
-"""The real thing: Dagster's daemon and UI, a webhook and a browser."""
+"""`up` without Dagster's servers. release/ tests it with them."""
 
-import shutil
+import errno
+import signal
 import socket
 import subprocess
 import sys
-import time
-from pathlib import Path
 
+import dagster as dg
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from filelock import FileLock
 
 from bq_assets.cli.up import up
+from bq_assets.defs import server
+from bq_assets.defs.server import Address
 from bq_assets.errors import InputError
-from bq_assets_tests.defs.folder import SATURATED
-
-COMMAND = Path(sys.executable).with_name("bq-assets")
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-PATIENCE = 240
 
 
 def test_a_port_in_use_is_refused(folder, webhook):
     with pytest.raises(InputError, match=f"Port {webhook.port} .* --port"):
         up(folder.root, webhook.port)
+    Address.parse("127.0.0.2", webhook.port).require_free()
 
 
-def test_a_degrading_drop_brings_one_message_and_shows_in_the_ui(folder, webhook, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [COMMAND, "up", "--data", folder.root, "--port", str(port)]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = server.stdout.readline().split()[-1]
-            folder.drop("2025-02-01.csv", SATURATED)
-            deadline = time.monotonic() + PATIENCE
-            while not webhook.messages and time.monotonic() < deadline:
-                time.sleep(0.2)
-            if CHROMIUM and webhook.messages:
-                look_at_the_benchmark(url)
-        finally:
-            server.terminate()
-        assert server.wait() == 0
-    (message,) = webhook.messages
-    assert "sums" in message["message"]
-    with pytest.raises(ConnectionRefusedError):
-        socket.create_connection(("127.0.0.1", port))
-    if not CHROMIUM:
-        pytest.skip("The message arrived, but there is no Chromium to look at the UI with.")
+def test_a_second_up_is_told_of_the_first_rather_than_of_its_port(folder, webhook):
+    (folder.root / "warehouse").mkdir()
+    with FileLock(folder.root / "warehouse" / "up.lock"), pytest.raises(InputError, match="already running"):
+        up(folder.root, webhook.port)
 
 
-def look_at_the_benchmark(url):
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
-        page = browser.new_page(viewport={"width": 1600, "height": 1000})
-        page.route(lambda address: not address.startswith(url), lambda route: route.abort())
-        page.goto(f"{url}/assets/benchmark_quality?view=partitions&partition=sums")
-        expect(page.get_by_text("fails: below 0.2").first).to_be_visible(timeout=PATIENCE * 1000)
+@pytest.mark.parametrize("host", ["", "locahost", "127.0.0.1:3000", "http://127.0.0.1", "127.0.0.256"])
+def test_a_host_that_is_no_address_is_refused(folder, host):
+    with pytest.raises(InputError, match=r"--host .* is no IP address"):
+        up(folder.root, host=host)
+
+
+def test_an_address_that_the_machine_lacks_is_refused(folder, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EADDRNOTAVAIL, "")
+
+    monkeypatch.setattr(socket, "create_server", refuse)
+    with pytest.raises(InputError, match=r"cannot listen on 127\.0\.0\.2\. Give --host"):
+        up(folder.root, host="127.0.0.2")
+
+
+@pytest.mark.parametrize(
+    ("host", "url", "is_open"),
+    [
+        ("localhost", "http://127.0.0.1:3000", False),
+        ("127.0.0.2", "http://127.0.0.2:3000", False),
+        ("[::1]", "http://[::1]:3000", False),
+        ("0.0.0.0", "http://127.0.0.1:3000", True),
+        ("::", "http://[::1]:3000", True),
+    ],
+)
+def test_only_an_address_beyond_loopback_brings_a_warning(folder, monkeypatch, capsys, host, url, is_open):
+    def interrupt(project, address, log):
+        assert address.url == url
+        raise KeyboardInterrupt
+
+    # Nothing may listen on these addresses.
+    monkeypatch.setattr(Address, "require_free", lambda address: None)
+    monkeypatch.setattr(server, "serving", interrupt)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    up(folder.root, host=host)
+    assert ("The UI has no login" in capsys.readouterr().err) == is_open
+
+
+def test_children_end_with_a_parent_that_is_killed():
+    script = """if True:
+        import os, subprocess
+        from bq_assets.defs.server import process_group
+        with process_group() as group:
+            subprocess.Popen(["sh", "-c", "sleep 60; echo survived"], process_group=group)
+            os.kill(os.getpid(), 9)
+    """
+    # The output ends only when every process that inherited it has.
+    done = subprocess.run([sys.executable, "-c", script], stdout=subprocess.PIPE)
+    assert (done.returncode, done.stdout) == (-signal.SIGKILL, b"")
+
+
+def test_up_runs_any_selection_in_one_process():
+    from bq_assets.defs.standalone import defs
+
+    assert defs.resolve_implicit_global_asset_job_def().executor_def is dg.in_process_executor
