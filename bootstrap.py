@@ -18,7 +18,7 @@ import sys
 import time
 from pathlib import Path
 
-OLDEST_PYTHON = (3, 11)
+OLDEST_PYTHON, NEWEST_PYTHON = (3, 11), (3, 14)
 MOST_TEST_WORKERS = 4
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
@@ -80,7 +80,7 @@ def install() -> None:
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps", "--compile"]
     retry = "See pip's error above, check the network and pip's index settings, then run this again."
     step("[2/3] Installing the pinned packages", [*pip, "--requirement", "requirements.lock"], retry)
-    step("[3/3] Installing bq-assets", [*pip, "--editable", "."], retry)
+    step("[3/3] Installing bq-assets", [*pip, "--no-build-isolation", "--editable", "."], retry)
     # pip compiles no bytecode for an editable project. A syntax error is left for the command to report.
     subprocess.run([str(PYTHON), "-m", "compileall", "-qq", "bq_assets"], cwd=ROOT, check=False)
     STAMP.write_text("\n".join(wanted), encoding="utf-8")
@@ -116,9 +116,12 @@ def hand_over(command: "list[str]") -> int:
 
 
 def main(arguments: "list[str]") -> int:
-    if sys.version_info < OLDEST_PYTHON:
-        needed, found = (".".join(map(str, version[:2])) for version in (OLDEST_PYTHON, sys.version_info))
-        say(f"bq-assets needs Python {needed} or later, and this is {found}. Run this file with a newer one.")
+    if not OLDEST_PYTHON <= sys.version_info[:2] <= NEWEST_PYTHON:
+        versions = (OLDEST_PYTHON, NEWEST_PYTHON, sys.version_info[:2])
+        oldest, newest, found = (".".join(map(str, version)) for version in versions)
+        say(
+            f"bq-assets needs Python {oldest} to {newest}, and this is {found}. Run this file with one of those."
+        )
         return 2
     if not arguments or arguments[0] in ("-h", "--help"):
         print(__doc__)
