@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from bq_assets.alerts import message, silences
 from bq_assets.alerts.destinations import Destination, destinations
-from bq_assets.alerts.outbox import Outbox, open_outbox, seconds
+from bq_assets.alerts.outbox import Outbox, open_outbox
 from bq_assets.alerts.records import Episode, Notice
 from bq_assets.settings import AlertSettings
 from bq_assets.wording import count
@@ -84,7 +85,8 @@ def send_now(chosen: Sequence[Destination], notice: Notice) -> dict[Destination,
 
 def _digests(notices: Sequence[Notice]) -> dict[str, list[Notice]]:
     digests: dict[str, list[Notice]] = {}
-    for notice in sorted({n.id: n for n in notices}.values(), key=lambda n: seconds(n.created_at)):
+    # In the order given, and not by the clock, which may have jumped back.
+    for notice in {each.id: each for each in notices}.values():
         digests.setdefault(notice.digest_id, []).append(notice)
     return digests
 
@@ -92,7 +94,8 @@ def _digests(notices: Sequence[Notice]) -> dict[str, list[Notice]]:
 def _append_to_log(directory: Path, texts: Sequence[str]) -> None:
     if texts:
         stamp = datetime.fromtimestamp(time(), UTC).isoformat(timespec="seconds")
-        with (directory / "alerts.log").open("a", encoding="utf-8") as log:
+        # A log that cannot be written must not hold up the messages.
+        with suppress(OSError), (directory / "alerts.log").open("a", encoding="utf-8") as log:
             log.writelines(f"{stamp} {text}\n\n" for text in texts)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from bq_assets.alerts.destinations import Destination
 from bq_assets.alerts.records import Notice
 
+OUTBOX_FAULTS = (OSError, sqlite3.Error)
 _DAY = 86_400
 # A new outbox cannot know what a lost one sent: it takes anything older than this as delivered.
 _FRESH = 3 * _DAY
@@ -62,6 +63,13 @@ class Outbox:
         if value != self.recall(key):
             self._sql("INSERT OR REPLACE INTO memory VALUES (?, ?)", [key, json.dumps(value)])
 
+    def begin(self, now: float) -> None:
+        """Marks the moment from which no notice counts as history. It follows a clock that jumps back."""
+        self._sql(
+            "INSERT INTO origin VALUES (1, ?1) ON CONFLICT (id) DO UPDATE SET created_at = ?1 WHERE created_at > ?1",
+            [now],
+        )
+
     def accept(
         self,
         digests: Mapping[str, Sequence[Notice]],
@@ -70,7 +78,7 @@ class Outbox:
         audible: Callable[[Sequence[Notice]], Sequence[Notice]] = list,
     ) -> list[str]:
         """Store and address what is audible of the digests, oldest first. Gives the ids of the new ones."""
-        self._sql("INSERT OR IGNORE INTO origin VALUES (1, ?)", [now])
+        self.begin(now)
         horizon = self._sql("SELECT created_at FROM origin").fetchone()[0] - _FRESH
         for destination in configured:
             self._sql(
@@ -205,6 +213,10 @@ def _connect(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=10, isolation_level=None)
     try:
         connection.executescript(_SCHEMA)
+        if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            error = sqlite3.DatabaseError("database disk image is malformed")
+            error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+            raise error
     except sqlite3.Error:
         connection.close()
         raise

@@ -75,15 +75,26 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="bq-assets")
-    except InputError as error:
-        from bq_assets.cli.output import say
-
-        say(f"Error: {error}")
-        sys.exit(Exit.WRONG_INPUT)
     except BrokenPipeError:
         # The reader, such as `head`, has all that it wants.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except Exception:
+    except Exception as error:
+        from bq_assets.cli.output import say
+
+        if message := _explained(error):
+            say(f"Error: {message}")
+        else:
+            sys.excepthook(*sys.exc_info())
         # Python would exit with 1, which here means a degraded benchmark.
-        sys.excepthook(*sys.exc_info())
         sys.exit(Exit.WRONG_INPUT)
+
+
+def _explained(error: Exception) -> str | None:
+    """None for a fault of our own, which needs its traceback."""
+    from bq_assets.faults import machine_fault
+
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError) and error.filename and not machine_fault(error):
+        return f"{error.filename}: {error.strerror}. Check that path, then try again."
+    return machine_fault(error)

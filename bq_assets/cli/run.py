@@ -32,7 +32,7 @@ def run(
     with progress("Starting Dagster") as update:
         from bq_assets.cli.quality_table import print_quality
         from bq_assets.defs.launch import run_main_job
-        from bq_assets.pipeline.announcing import announce, announce_failure
+        from bq_assets.pipeline.announcing import announce_failure, announce_run
         from bq_assets.pipeline.views import run_summary
 
         outcome = run_main_job(project, as_of, lambda step: update(f"Computing {step}"))
@@ -41,7 +41,7 @@ def run(
             if not is_past:
                 announce_failure(project.root, outcome.run_id, outcome.error or "")
             raise InputError(f"The run failed, and the warehouse is as it was. {outcome.error}")
-        delivery = None if is_past else announce(project)
+        delivery = None if is_past else announce_run(project, outcome.run_id)
     summary = run_summary(project, outcome.run_id, is_past)
     warn(outcome.warnings)
     for rejection in summary.newly_rejected:

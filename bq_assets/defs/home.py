@@ -5,6 +5,8 @@ from pathlib import Path
 
 from bq_assets.defs.postgres import storage_yaml
 from bq_assets.errors import InputError
+from bq_assets.faults import machine_fault
+from bq_assets.files import write_whole
 from bq_assets.project import Project
 
 # It names no path, so that the data directory can be moved.
@@ -40,7 +42,8 @@ def dagster_home(project: Project) -> Path:
     try:
         home.mkdir(parents=True, exist_ok=True)
         if not (home / "dagster.yaml").exists():
-            (home / "dagster.yaml").write_text(storage + DAGSTER_YAML)
+            write_whole(home / "dagster.yaml", storage + DAGSTER_YAML)
     except OSError as error:
-        raise InputError(f"{home} cannot be written ({error.strerror}). Make the folder writable.") from None
+        why = machine_fault(error) or f"{error.strerror}. Move aside what is in its way, then run again."
+        raise InputError(f"{home} cannot be written. {why}") from None
     return home

@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr
 
 from bq_assets.defs.runs import alive, discarded_steps
 from bq_assets.errors import InputError
+from bq_assets.faults import machine_fault
 from bq_assets.pipeline.session import Session
 from bq_assets.pipeline.steps import STEPS
 from bq_assets.project import Project
@@ -59,8 +60,8 @@ class DataDirectory(dg.ConfigurableResource["DataDirectory"]):
         name, listener = context.op_def.name, self.listener or Listener()
         listener.on_step(name)
         try:
+            known = len(self._work.session.warnings) if self._work else 0
             work = self._work = self._work or self._begin(context)
-            known = len(work.session.warnings)
             yield work
             for warning in work.session.warnings[known:]:
                 context.log.warning(warning)
@@ -70,6 +71,10 @@ class DataDirectory(dg.ConfigurableResource["DataDirectory"]):
                 self._finish(work)
         except InputError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
+        except Exception as error:
+            if fault := machine_fault(error):
+                raise dg.Failure(fault) from error
+            raise
 
     def _begin(self, context: dg.AssetExecutionContext) -> Work:
         project, run = Project.open(Path(self.path)), context.run

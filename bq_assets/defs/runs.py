@@ -11,7 +11,6 @@ from filelock import FileLock, Timeout
 from bq_assets.defs.job import main_job
 from bq_assets.pipeline.steps import STEPS
 
-WORKING = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
 WAITING = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
 KILLED = "The run's process was killed before it ended. The warehouse holds the last complete run."
 
@@ -20,6 +19,10 @@ KILLED = "The run's process was killed before it ended. The warehouse holds the 
 def alive(root: Path, run_id: str) -> Iterator[None]:
     """Holds a lock that the system drops when the process dies: unlike a process id, it is never reused."""
     marker = _markers(root) / f"{run_id}.{os.getpid()}"
+    if marker.exists():
+        # This process holds it already.
+        yield
+        return
     marker.parent.mkdir(parents=True, exist_ok=True)
     with _lock(marker):
         marker.touch()
@@ -38,7 +41,7 @@ def fail_killed_runs(instance: dg.DagsterInstance, root: Path) -> list[str]:
         try:
             with lock.acquire(blocking=False):
                 run = instance.get_run_by_id(marker.stem)
-                if marker.exists() and run and run.status in WORKING:
+                if marker.exists() and run and not run.is_finished:
                     instance.report_run_failed(run, KILLED)
                     killed.append(run.run_id)
                 marker.unlink(missing_ok=True)

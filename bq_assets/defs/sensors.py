@@ -42,7 +42,7 @@ def new_drops(root: Path) -> dg.SensorDefinition:
             busy = is_busy(context.instance, root)
             state, now = folder_state(project), time.time()
             seen = Sighting(**json.loads(context.cursor)) if context.cursor else None
-            if seen is None or seen.fingerprint != state.fingerprint:
+            if seen is None or seen.fingerprint != state.fingerprint or seen.since > now:
                 seen = Sighting(state.fingerprint, since=now)
             answer: dg.RunRequest | dg.SkipReason
             if state.is_loaded:

@@ -21,11 +21,13 @@ def stale_notices(project: Project, now: datetime) -> list[Notice]:
     with open_outbox(project.warehouse_dir) as outbox:
         # No run was due before a sensor first saw this schedule.
         times, watched = [schedule.cron, schedule.timezone], outbox.recall("schedule", {})
-        if watched.get("times") != times:
+        if watched.get("times") != times or watched["since"] > now.timestamp():
             watched = {"times": times, "since": now.timestamp()}
             outbox.remember("schedule", watched)
     succeeded = seconds(datetime.fromisoformat(last)) if last else None
-    ticks = cron_string_iterator(max(watched["since"], succeeded or 0) + 1, schedule.cron, schedule.timezone)
+    # A run in the future was timed by a wrong clock, and must not hide those that are missed now.
+    start = max(moment for moment in (watched["since"], succeeded or 0) if moment <= now.timestamp())
+    ticks = cron_string_iterator(start + 1, schedule.cron, schedule.timezone)
     next(ticks)
     if now < next(ticks) + _GRACE:
         return []

@@ -7,12 +7,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from bq_assets.alerts.delivery import DeliveryReport, deliver
+from bq_assets.alerts.delivery import DeliveryReport, deliver, send_now
+from bq_assets.alerts.destinations import destinations
 from bq_assets.alerts.ids import stable_id
 from bq_assets.alerts.message import failed_run_notice
-from bq_assets.alerts.outbox import open_outbox
+from bq_assets.alerts.outbox import OUTBOX_FAULTS, open_outbox
 from bq_assets.alerts.records import Episode, Notice
 from bq_assets.errors import InputError, did_you_mean
+from bq_assets.faults import machine_fault
 from bq_assets.project import SETTINGS_FILE, Project, locate
 from bq_assets.settings import read_alert_settings
 from bq_assets.warehouse.alerts import read_episodes, read_notices
@@ -20,6 +22,7 @@ from bq_assets.warehouse.database import FILE_NAME, open_warehouse
 
 _INTERRUPTED = re.compile(
     r"^It was interrupted|^Execution was interrupted|DagsterExecutionInterruptedError|KeyboardInterrupt"
+    r"|Query interrupted"
 )
 # What differs between two occurrences of one error: run ids, addresses, process ids and times.
 _INCIDENTAL = re.compile(
@@ -38,13 +41,31 @@ def announce_failure(directory: Path | None, run_id: str, error: str) -> Deliver
     """Tells each error once until a run succeeds. A run that its user stopped is no news."""
     if _INTERRUPTED.search(error):
         return DeliveryReport([], 0, [])
-    root = locate(directory)
-    key = stable_id(_INCIDENTAL.sub("", error), last_run(root / "warehouse") or "")
-    with open_outbox(root / "warehouse") as outbox, outbox.transaction():
-        # A sensor may come upon this run much later, when another has succeeded.
-        key = outbox.recall(f"failure {run_id}", key)
-        outbox.remember(f"failure {run_id}", key)
-    return announce_fault(root, failed_run_notice(run_id, error, datetime.now(UTC), key=key))
+    root, now = locate(directory), datetime.now(UTC)
+    try:
+        key = stable_id(_INCIDENTAL.sub("", error), last_run(root / "warehouse") or "")
+        with open_outbox(root / "warehouse") as outbox, outbox.transaction():
+            # A sensor may come upon this run much later, when another has succeeded.
+            key = outbox.recall(f"failure {run_id}", key)
+            outbox.remember(f"failure {run_id}", key)
+        return announce_fault(root, failed_run_notice(run_id, error, now, key=key))
+    except OUTBOX_FAULTS:
+        # A full disk stops the outbox too, and must be heard of all the same.
+        notice = failed_run_notice(run_id, error, now)
+        configured = destinations(read_alert_settings(root / SETTINGS_FILE))
+        reasons = send_now([each for each in configured if each.share([notice])], notice)
+        failures = [f"{each.label}: {why}" for each, why in reasons.items() if why]
+        return DeliveryReport([], len(reasons) - len(failures), failures)
+
+
+def announce_run(project: Project, run_id: str) -> DeliveryReport:
+    """For a run that was published. Its notices are safe in the warehouse, whatever happens here."""
+    try:
+        return announce(project)
+    except OUTBOX_FAULTS as error:
+        why = f"Alerts are held back, as warehouse/outbox.sqlite cannot be used. {machine_fault(error) or error}"
+        announce_failure(project.root, run_id, why)
+        return DeliveryReport([], 0, [why.rstrip(".")])
 
 
 def announce_fault(root: Path, fault: Notice) -> DeliveryReport:

@@ -1,6 +1,7 @@
 """The steps that keep a snapshot for each day, and the causes of each change."""
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from datetime import date
 
 from bq_assets.analysis.cohorts import COHORTS
@@ -36,9 +37,21 @@ def take_snapshot(session: Session) -> StepResult:
         snapshots = read_snapshots(db)
         if session.config.settings.history.replay_first_run and not snapshots:
             replay_history(session, "evaluated")
-        day = session.now.date()
+        day, last = session.now.date(), recall_snapshot(db, "observed")
+        observed = {each.as_of for each in snapshots.values() if each.basis == "observed"}
         today = Snapshot(day, "observed", current.revision, current.cutoff, save_config(db, session.config))
-        save_snapshot(db, today, db.rows("SELECT * FROM quality"), db.rows("SELECT * FROM cohort_quality"))
+        if last and day < last.as_of:
+            session.warnings.append(f"The clock says {day}, but the last run was on {last.as_of}. Check it.")
+        if last and day in observed and day not in (last.as_of, max(observed)):
+            # A clock that jumped back must not rewrite a day that is over.
+            session.warnings.append(
+                f"The history of {day} is kept as it was, and this run is not added to it."
+            )
+            today = replace(today, as_of=last.as_of)
+        else:
+            save_snapshot(
+                db, today, db.rows("SELECT * FROM quality"), db.rows("SELECT * FROM cohort_quality")
+            )
         remember_snapshot(db, "observed", today)
     table = db.rows(
         """SELECT as_of::VARCHAR AS day, basis, count(*) AS benchmarks,

@@ -3,11 +3,13 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
 from bq_assets.alerts.episodes import Change, advance
 from bq_assets.alerts.message import Extra, notices_for
+from bq_assets.alerts.outbox import OUTBOX_FAULTS, open_outbox
 from bq_assets.alerts.records import Episode, Observation
 from bq_assets.metrics.status import is_below
 from bq_assets.pipeline.doubts import doubt
@@ -77,6 +79,10 @@ def raise_alerts(session: Session) -> StepResult:
         extra=[*_extras(session), *_masked(session, observations)],
     )
     add_notices(db, notices)
+    if notices:
+        # Before they are published: an outbox made days after a crash would take them for history.
+        with suppress(*OUTBOX_FAULTS), open_outbox(session.project.warehouse_dir) as outbox:
+            outbox.begin(session.now.timestamp())
     _remember(session, changes, observations, is_baseline=baseline is not None)
     table = db.rows(
         "SELECT benchmark, metric, cohort, value, threshold FROM alerts WHERE state = 'open' ORDER BY ALL"

@@ -3,8 +3,8 @@
 from collections import Counter
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
+from bq_assets.files import write_whole
 from bq_assets.keys import content_key
 from bq_assets.pipeline.quality import worst_first
 from bq_assets.pipeline.report_attention import attention, breaches
@@ -48,14 +48,7 @@ def report_document(standing: Standing, *, questions: bool = False) -> dict[str,
 
 
 def write_report(standing: Standing, path: Path, *, questions: bool = False, key: str = "") -> None:
-    """A reader of the file sees the old report or the new one, never a part."""
-    page = render_page(report_document(standing, questions=questions), key)
-    draft = path.with_name(f".report-{uuid4().hex}.tmp")
-    try:
-        draft.write_text(page, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(path, render_page(report_document(standing, questions=questions), key))
 
 
 def refresh_report(session: Session) -> StepResult:

@@ -1,14 +1,13 @@
 """selections/: each stored selection is one file, written once."""
 
-import os
 import re
 from pathlib import Path
-from uuid import uuid4
 
 from pydantic import Field, ValidationError
 
 from bq_assets.analysis.selection import METHODS
 from bq_assets.errors import InputError
+from bq_assets.files import write_whole
 from bq_assets.intake.subsets import SELECTIONS_DIR, Subset
 from bq_assets.keys import content_key
 
@@ -63,16 +62,11 @@ def file_stem(name: str) -> str:
 
 def write_selection(root: Path, stored: StoredSelection) -> Path:
     path = root / SELECTIONS_DIR / f"{file_stem(stored.name)}.json"
-    draft = path.with_name(f".{uuid4().hex}")
     if path.exists():
         raise InputError(f"{path} holds another selection. Choose another --name.")
     try:
         path.parent.mkdir(exist_ok=True)
-        with draft.open("w", encoding="utf-8") as stream:
-            stream.write(stored.model_dump_json(indent=1) + "\n")
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(path)
+        write_whole(path, stored.model_dump_json(indent=1) + "\n")
     except OSError as error:
         raise InputError(
             f"{path} cannot be written ({error.strerror}). Check that you may write there."

@@ -35,7 +35,7 @@ class Session:
     @classmethod
     def begin(cls, project: Project, run_id: str, as_of: date | None = None) -> Self:
         staging = Staging(project.warehouse_dir)
-        return cls(project, run_id, as_of, datetime.now(UTC), staging)
+        return cls(project, run_id, as_of, datetime.now(UTC), staging, staging.warnings)
 
     @property
     def db(self) -> Database:

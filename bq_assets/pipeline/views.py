@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from bq_assets.errors import InputError
 from bq_assets.intake.rules import RULES
 from bq_assets.keys import content_key
 from bq_assets.pipeline.quality import worst_first
@@ -55,6 +56,14 @@ class RunSummary:
     rows: list[Row]
     headline: str
     newly_rejected: list[str]
+
+
+def was_published(project: Project, run_id: str) -> bool:
+    try:
+        with open_warehouse(project.warehouse_dir) as db:
+            return run_id in db.recall("runs", {})
+    except InputError:
+        return False
 
 
 def run_summary(project: Project, run_id: str, is_past: bool) -> RunSummary:

@@ -1,22 +1,30 @@
 """A connection to the warehouse, with the few moves that all its tables share."""
 
 import json
+import re
+import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import duckdb
 import pyarrow as pa
 
 from bq_assets.errors import InputError
-from bq_assets.warehouse.schema import FORMAT_VERSION
+from bq_assets.warehouse.migrations import current_format, migration_script
 
 FILE_NAME = "warehouse.duckdb"
 Row = dict[str, Any]
+_DAMAGE = re.compile(r"Corrupt database file|Could not read enough bytes")
 
 
 class Database:
-    def __init__(self, path: Path | str, *, read_only: bool) -> None:
+    def __init__(self, path: Path | str, *, read_only: bool, shown_as: Path | None = None) -> None:
+        # The file that messages name, where this is a copy of it.
+        self.shown_as = shown_as or Path(path)
+        self.on_close = ExitStack()
         self.connection = duckdb.connect(
             path,
             read_only=read_only,
@@ -38,13 +46,22 @@ class Database:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.connection.close()
+        self.close()
+
+    def close(self) -> None:
+        with self.on_close:
+            self.connection.close()
 
     def execute(self, sql: str, *parameters: object) -> None:
         self.connection.execute(sql, parameters)
 
     def arrow(self, sql: str, *parameters: object) -> pa.Table:
-        return self.connection.sql(sql, params=parameters or None).to_arrow_table()
+        try:
+            return self.connection.sql(sql, params=parameters or None).to_arrow_table()
+        except (duckdb.IOException, OSError) as error:
+            if _DAMAGE.search(str(error)):
+                raise damaged(self.shown_as, error) from None
+            raise
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         return list(self.arrow(sql, *parameters).to_pylist())
@@ -82,28 +99,84 @@ class Database:
 def open_warehouse(directory: Path) -> Database:
     """The published warehouse, read-only. It never blocks a run, and never sees half of one."""
     path = directory / FILE_NAME
-    if not path.exists():
-        raise InputError(f"There is no warehouse in {directory} yet. Make it with `bq-assets run`.")
+    try:
+        path.stat()
+        # A notebook that opened it for writing holds a lock, and its log may belong to an earlier file.
+        return (None if log_of(path).exists() else _open_in_place(path)) or _open_private_copy(path)
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"There is no warehouse in {directory} yet. Make it with `bq-assets run`.") from None
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be read ({error.strerror}). Check its permissions, and the room in the temp folder."
+        ) from None
+
+
+def _open_in_place(path: Path) -> Database | None:
     try:
         database = Database(path, read_only=True)
-        version = database.recall("format_version")
-    except duckdb.Error as error:
-        if "lock" in str(error).lower():
-            raise InputError(
-                f"{path} is open for writing in another program. Close it there, or open it read-only."
-            ) from None
-        raise damaged(path, error) from None
-    if version != FORMAT_VERSION:
-        database.connection.close()
-        raise InputError(
-            f"{path} has format {version}, and this bq-assets reads format {FORMAT_VERSION}. "
-            "It is untouched. Upgrade bq-assets."
-        )
+    except (duckdb.Error, UnicodeError):
+        return None
+    with ExitStack() as closing:
+        closing.callback(database.close)
+        if _format_of(database) < current_format():
+            return None
+        closing.pop_all()
     return database
 
 
-def damaged(path: Path, error: Exception) -> InputError:
+def _open_private_copy(path: Path) -> Database:
+    """An older format is migrated here for this reader alone. The next run does it for good."""
+    with ExitStack() as cleanup:
+        copy = Path(cleanup.enter_context(TemporaryDirectory()), FILE_NAME)
+        shutil.copyfile(path, copy)
+        draft, found = open_copy(copy, shown_as=path)
+        with draft:
+            if found < current_format():
+                draft.execute(migration_script(found))
+        database = Database(copy, read_only=True, shown_as=path)
+        database.on_close = cleanup.pop_all()
+    return database
+
+
+def open_copy(copy: Path, shown_as: Path) -> tuple[Database, int]:
+    """A copy of a warehouse, open for writing, and its format."""
+    try:
+        database = Database(copy, read_only=False, shown_as=shown_as)
+    except (duckdb.Error, UnicodeError) as error:
+        if "version number" in str(error) and "newer version" in str(error):
+            raise _too_new(shown_as, "was written by a newer DuckDB") from None
+        raise damaged(shown_as, str(error).replace(str(copy), str(shown_as))) from None
+    try:
+        return database, _format_of(database)
+    except BaseException:
+        database.close()
+        raise
+
+
+def _format_of(database: Database) -> int:
+    try:
+        found = database.recall("format_version")
+    except (duckdb.Error, json.JSONDecodeError) as error:
+        raise damaged(database.shown_as, error) from None
+    if not isinstance(found, int) or found < 1:
+        raise damaged(database.shown_as, "it names no format")
+    if found > current_format():
+        raise _too_new(
+            database.shown_as, f"has format {found}, and this bq-assets reads up to {current_format()}"
+        )
+    return found
+
+
+def log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.wal")
+
+
+def _too_new(path: Path, how: str) -> InputError:
+    return InputError(f"{path} {how}. It is untouched. Upgrade bq-assets.")
+
+
+def damaged(path: Path, error: Exception | str) -> InputError:
     return InputError(
-        f"{path} is damaged, or is not a bq-assets warehouse ({str(error).splitlines()[0]}). It is untouched. "
-        "Restore it from a backup, or move it aside and run again to rebuild from the drops that remain."
+        f"{path} is damaged, or is not a bq-assets warehouse. It is untouched. Put a backup in its place, or "
+        f"move it aside and run again to rebuild from the drops that remain. ({str(error).splitlines()[0]})"
     )

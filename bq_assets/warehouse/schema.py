@@ -3,13 +3,11 @@
 from bq_assets.warehouse.agreement_tables import AGREEMENT_TABLES
 from bq_assets.warehouse.capability_tables import CAPABILITY_TABLES
 from bq_assets.warehouse.item_tables import ITEM_TABLES
+from bq_assets.warehouse.migrations import current_format
 from bq_assets.warehouse.saturation_tables import SATURATION_TABLES
 from bq_assets.warehouse.selection_tables import SELECTION_TABLES
 from bq_assets.warehouse.sensitivity_tables import SENSITIVITY_TABLES
 from bq_assets.warehouse.table import BENCHMARK, MODEL, Table
-
-FORMAT_VERSION = 1
-
 
 METRICS = {
     "cbrc": "Cross-benchmark ranking consistency: the mean Kendall tau-b with the domain's other benchmarks",
@@ -185,7 +183,7 @@ def creation_script() -> str:
                 for name, (_, comment) in table.columns.items()
             ),
         ]
-    statements.append(f"INSERT INTO internal.state VALUES ('format_version', '{FORMAT_VERSION}')")
+    statements.append(f"INSERT INTO internal.state VALUES ('format_version', '{current_format()}')")
     return ";\n".join(statements)
 
 

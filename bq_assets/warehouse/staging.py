@@ -1,14 +1,17 @@
 """Writing without ever being half done: work on a copy, then swap it in with one rename."""
 
-import os
+import logging
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from bq_assets.errors import InputError
-from bq_assets.warehouse.database import FILE_NAME, Database, open_warehouse
+from bq_assets.faults import machine_fault
+from bq_assets.files import DRAFTS, drafting, swap_in, write_whole
+from bq_assets.warehouse import soundness
+from bq_assets.warehouse.database import FILE_NAME, Database, log_of, open_copy
+from bq_assets.warehouse.migrations import current_format, migration_script
 from bq_assets.warehouse.schema import creation_script
 
 LOCK_WAIT_SECONDS = 3600
@@ -18,66 +21,97 @@ class Staging:
     """The one writer's private copy of the warehouse."""
 
     def __init__(self, directory: Path) -> None:
+        self.warnings: list[str] = []
+        self._directory = directory
         self._published = directory / FILE_NAME
-        self._folder = directory / "staging"
+        self._copy = directory / "staging" / FILE_NAME
         self._lock = FileLock(directory / "write.lock", thread_local=False)
+        self._db: Database | None = None
         try:
             directory.mkdir(exist_ok=True)
-            self._lock.acquire(timeout=LOCK_WAIT_SECONDS)
-            self.db = self._copy()
+            self._take_turn()
+            self._clear()
+            self._begin()
         except BaseException as error:
-            self._release()
-            if isinstance(error, Timeout):
-                raise InputError(
-                    f"Another run has been writing to {directory} for an hour. End it."
-                ) from None
+            self.close()
             if isinstance(error, OSError):
-                raise InputError(
-                    f"{directory} cannot be written ({error.strerror}). Free some space, or check permissions."
-                ) from None
+                why = machine_fault(error) or f"{error}. Correct that, then run again."
+                raise InputError(f"The warehouse in {directory} cannot be written. {why}") from None
             raise
 
-    def _copy(self) -> Database:
-        directory = self._published.parent
-        if not (directory / ".gitignore").exists():
-            (directory / ".gitignore").write_text("*\n")
-        # A killed run leaves its copy and its log behind.
-        shutil.rmtree(self._folder, ignore_errors=True)
-        self._folder.mkdir()
-        if is_existing := self._published.exists():
-            with open_warehouse(directory):
-                shutil.copyfile(self._published, self._folder / FILE_NAME)
-        database = Database(self._folder / FILE_NAME, read_only=False)
+    @property
+    def db(self) -> Database:
+        assert self._db
+        return self._db
+
+    def _take_turn(self) -> None:
+        try:
+            self._lock.acquire(timeout=1)
+        except Timeout:
+            logging.getLogger("bq_assets").warning("Waiting for another run on this data directory to end.")
+            try:
+                self._lock.acquire(timeout=LOCK_WAIT_SECONDS)
+            except Timeout:
+                raise InputError(
+                    f"Another run has been writing to {self._directory} for an hour. "
+                    "Let it finish or end it, then run again."
+                ) from None
+
+    def _clear(self) -> None:
+        """Removes what a killed run left behind."""
+        shutil.rmtree(self._copy.parent, ignore_errors=True)
+        for draft in self._directory.glob(DRAFTS):
+            draft.unlink(missing_ok=True)
+        self._copy.parent.mkdir()
+        if not (self._directory / ".gitignore").exists():
+            write_whole(self._directory / ".gitignore", "*\n")
+
+    def _begin(self) -> None:
         # One transaction for the whole run spares a sync after each statement.
-        database.execute("BEGIN")
-        if not is_existing:
-            database.execute(creation_script())
-        return database
+        if not self._published.exists():
+            self._db = Database(self._copy, read_only=False)
+            self.db.execute(f"BEGIN; {creation_script()}")
+            if (self._directory / soundness.SEAL_NAME).exists():
+                self.warnings.append(
+                    f"{self._published} was gone, so it is made anew, without its history. "
+                    "If that was not meant, put a backup in its place."
+                )
+            return
+        # Copied without being opened, since a notebook may hold it.
+        shutil.copyfile(self._published, self._copy)
+        is_sealed = soundness.is_sealed(self._directory, soundness.digest_of(self._copy))
+        self._db, found = open_copy(self._copy, shown_as=self._published)
+        if found < current_format():
+            self.db.execute(migration_script(found))
+        if not is_sealed:
+            soundness.require_sound(self.db)
+        if found < current_format():
+            self._back_up(found)
+        self.db.execute("BEGIN")
+
+    def _back_up(self, found: int) -> None:
+        digest = soundness.digest_of(self._published)
+        backup = self._directory / f"warehouse-format-{found}-{digest[:8]}.duckdb"
+        with drafting(backup) as draft:
+            shutil.copyfile(self._published, draft)
+        self.warnings.append(
+            f"The warehouse moves from format {found} to {current_format()}. The old one is kept as {backup}."
+        )
 
     def publish(self) -> None:
         self.db.execute("COMMIT; CHECKPOINT")
-        self.db.connection.close()
-        copy = self._folder / FILE_NAME
-        with copy.open("rb+") as stream:
-            os.fsync(stream.fileno())
+        self.db.close()
+        digest = soundness.digest_of(self._copy)
         # Another program's log of the old file would be replayed onto the new one.
-        self._published.with_name(FILE_NAME + ".wal").unlink(missing_ok=True)
-        copy.replace(self._published)
-        # Windows cannot sync a folder.
-        with suppress(OSError):
-            folder = os.open(self._published.parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        log_of(self._published).unlink(missing_ok=True)
+        swap_in(self._copy, self._published)
+        soundness.seal(self._directory, digest)
 
     def close(self) -> None:
         try:
-            self.db.connection.close()
+            if self._db:
+                self._db.close()
         finally:
-            self._release()
-
-    def _release(self) -> None:
-        if self._lock.is_locked:
-            shutil.rmtree(self._folder, ignore_errors=True)
-            self._lock.release()
+            if self._lock.is_locked:
+                shutil.rmtree(self._copy.parent, ignore_errors=True)
+                self._lock.release()

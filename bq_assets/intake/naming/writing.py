@@ -2,13 +2,12 @@
 
 import csv
 import io
-import os
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from bq_assets.errors import InputError
+from bq_assets.files import write_whole
 from bq_assets.intake.catalog import column_name, header_position, numbered_lines
 from bq_assets.intake.catalog_cells import read_text
 from bq_assets.wording import spreadsheet_safe
@@ -57,14 +56,11 @@ def _text(value: str | float | None) -> str:
 def _save(path: Path, lines: list[list[str]]) -> None:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(lines)
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    # Excel reads UTF-8 only behind a byte order mark.
+    encoding = "utf-8" if text.getvalue().isascii() else "utf-8-sig"
     try:
-        # Excel reads UTF-8 only behind a byte order mark.
-        draft.write_bytes(text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig"))
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+        write_whole(path.resolve(), text.getvalue().encode(encoding))
     except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise InputError(f"{path} cannot be written ({error.strerror}). It is untouched.") from None
+        raise InputError(
+            f"{path} cannot be written ({error.strerror}). It is untouched. Check that you may write there."
+        ) from None

@@ -1,0 +1,43 @@
+"""Writing a file so that, after any fault, it holds its old content or its new."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import uuid4
+
+DRAFTS = ".*.draft"
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    with drafting(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A place to write, which takes the path's place if all goes well."""
+    draft = path.with_name(DRAFTS.replace("*", uuid4().hex))
+    try:
+        yield draft
+        swap_in(draft, path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def swap_in(draft: Path, path: Path) -> None:
+    """One rename, synced so that it outlasts a power cut. The path keeps its permissions."""
+    with draft.open("rb+") as stream:
+        os.fsync(stream.fileno())
+    with suppress(OSError):
+        shutil.copymode(path, draft)
+    draft.replace(path)
+    # Windows cannot sync a folder.
+    with suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
