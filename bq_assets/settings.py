@@ -10,10 +10,19 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from bq_assets import limits
 from bq_assets.errors import InputError, did_you_mean
 
 S3 = "s3://"
 PATH_FIELDS = ("model", "benchmark", "setup", "subject", "repeat")
+# Strings and comments are taken whole, so that the marks inside them do not count.
+_TOML_TOKEN = re.compile(
+    r'"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*|[][{}.,=\n]",
+    re.DOTALL,
+)
+# How far into a broken file's [alerts] its URLs are looked for.
+_ALERT_LINES = 200
 
 
 class Section(BaseModel):
@@ -261,13 +270,42 @@ def read_settings(path: Path) -> Settings:
     if not path.exists():
         return Settings()
     try:
-        return Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}. Correct the TOML there; text needs quotes.") from None
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} cannot be read ({error}). Save it as readable UTF-8 text.") from None
+        return Settings.model_validate(_parse(path))
     except ValidationError as error:
         raise InputError("\n".join(f"{path}: {_explain(fault)}" for fault in error.errors())) from None
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    text = _read_text(path)
+    if _is_too_deep(text):
+        raise InputError(f"{limits.NESTING.what(str(path))}. {limits.NESTING.cure}")
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}. Correct the TOML there; text needs quotes.") from None
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if not path.is_file():
+            raise InputError(f"{path} is not a regular file. Put a file in its place.")
+        if path.stat().st_size > limits.CONFIG_BYTES.most:
+            raise InputError(f"{limits.CONFIG_BYTES.what(str(path))}. {limits.CONFIG_BYTES.cure}")
+        return path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} cannot be read ({error}). Save it as readable UTF-8 text.") from None
+
+
+def _is_too_deep(text: str) -> bool:
+    """Brackets nest, and so do the dots of one key."""
+    depth = dots = 0
+    for token in _TOML_TOKEN.finditer(text):
+        mark = token[0][0]
+        depth += (mark in "[{") - (mark in "]}")
+        dots = 0 if mark in ",=\n" else dots + (mark == ".")
+        if depth + dots > limits.NESTING.most:
+            return True
+    return False
 
 
 def read_alert_settings(path: Path) -> AlertSettings:
@@ -275,13 +313,15 @@ def read_alert_settings(path: Path) -> AlertSettings:
     with suppress(InputError):
         return read_settings(path).alerts
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeDecodeError):
+        lines = _read_text(path).splitlines()
+    except InputError:
         return AlertSettings()
     start = next((number for number, line in enumerate(lines) if line.strip().startswith("[alerts")), 0)
-    for end in range(len(lines), start, -1):
+    for end in range(min(len(lines), start + _ALERT_LINES), start, -1):
+        text = "\n".join(lines[start:end])
         with suppress(ValueError, KeyError, TypeError):
-            return AlertSettings(urls=tomllib.loads("\n".join(lines[start:end]))["alerts"]["urls"])
+            if not _is_too_deep(text):
+                return AlertSettings(urls=tomllib.loads(text)["alerts"]["urls"])
     return AlertSettings()
 
 

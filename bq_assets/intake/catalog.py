@@ -126,7 +126,9 @@ def numbered_lines(path: Path) -> list[tuple[int, list[str]]]:
     try:
         return list(read_lines(path))
     except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
+        raise InputError(
+            f"{path} cannot be read ({error.strerror}). Check the path, and that you may read it."
+        ) from None
     except Refusal as refusal:
         raise InputError("\n".join(problem.describe(str(path)) for problem in refusal.problems)) from None
 

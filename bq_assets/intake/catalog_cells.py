@@ -2,15 +2,23 @@
 
 import re
 import unicodedata
-from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
+
+from bq_assets.readers.dates import days_meant
 
 _BLANKS = {"null", "nan", "na", "n/a", "#n/a", "<na>", "-", "--", "–", "—", "−"}
 _BILLIONS = {"m": Decimal("0.001"), "b": Decimal(1), "t": Decimal(1000)}
 _SHARES = ("chance", "min_ds", "min_cad")
-_MONTHS = "january february march april may june july august september october november december"
-_TIME = re.compile(r"[t ,]+\d\d?:\d\d.*$")
+_TIME = re.compile(r"[Tt ,]{1,3}\d\d?:\d\d.*", re.DOTALL)
+_LOOSE_DATES = {
+    r"(\d+) (\d+) (\d+)": r"\1/\2/\3",
+    r"(\d{4})(\.0|年)?": r"\1-01-01",
+    r"(\d{4})[-/.年 ]+(\d\d?)月?": r"\1-\2-01",
+    r"(\d\d?)[-/. ]+(\d{4})": r"\2-\1-01",
+    r"([A-Za-z]+)[-/., ]*(\d{4})": r"1 \1 \2",
+    r"(\d{4})[-/., ]*([A-Za-z]+)": r"1 \2 \1",
+}
 
 
 def is_blank(cell: str) -> bool:
@@ -48,32 +56,15 @@ def read_number(cell: str, column: str) -> str:
 
 
 def read_day(cell: str) -> date:
-    """A bare year or month stands for its first day."""
-    if re.fullmatch(r"[3-5]\d{4}", cell):
-        # A spreadsheet's count of days.
-        return date(1899, 12, 30) + timedelta(days=int(cell))
-    text = _TIME.sub("", cell.casefold())
-    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", re.sub(r"^(\d{4})\.0$", r"\1", text))
-    parts = re.findall(r"\d+|[^\W\d]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b|^[a-z]+day,? ", "", text))
-    years = [part for part in parts if re.fullmatch(r"[12]\d{3}", part)]
-    numbers = [int(part) for part in parts if part.isdecimal() and part not in years]
-    months = [_month(part) for part in parts if not part.isdecimal()]
-    readings = [[*months, *numbers]]
-    if len(numbers) == 2 and not months and parts[0] not in years:
-        readings.append(numbers[::-1])
-    days = set()
-    if len(years) == 1 and len(months) <= 1 and len(parts) <= 3:
-        for reading in readings:
-            month, day, *_ = *reading, 1, 1
-            with suppress(ValueError, OverflowError):
-                days.add(date(int(years[0]), month, day))
+    """A date as in a drop; but a bare year or month will do too, and stands for its first day."""
+    text = _TIME.sub("", cell.strip())
+    for pattern, whole_date in _LOOSE_DATES.items():
+        if loose := re.fullmatch(pattern, text):
+            text = loose.expand(whole_date)
+            break
+    days = days_meant(text)
     if len(days) > 1:
         raise ValueError(f"this date is ambiguous; write {min(days)} or {max(days)}")
     if not days:
         raise ValueError("write the date as 2025-03-31")
     return days.pop()
-
-
-def _month(word: str) -> int:
-    months = enumerate(_MONTHS.split(), 1)
-    return next((number for number, name in months if len(word) >= 3 and name.startswith(word)), 0)

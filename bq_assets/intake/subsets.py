@@ -4,9 +4,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from bq_assets import limits
 from bq_assets.errors import InputError
+from bq_assets.intake.catalog import numbered_lines
+from bq_assets.readers.bounds import regular_size, within
 from bq_assets.readers.cells import Refusal
-from bq_assets.readers.grid import read_lines
 from bq_assets.wording import spreadsheet_safe
 
 EXCLUSIONS_FILE = "exclusions.csv"
@@ -27,7 +29,10 @@ def read_subsets(root: Path) -> tuple[Subset, ...]:
     subsets = []
     for path in sorted((root / SELECTIONS_DIR).glob("[!.]*.json")):
         try:
+            within(limits.CONFIG_BYTES, regular_size(path))
             subsets.append(Subset.model_validate_json(path.read_bytes()))
+        except Refusal as refusal:
+            raise InputError(refusal.problems[0].describe(str(path))) from None
         except (OSError, ValidationError):
             raise InputError(
                 f"{path} is not a selection as `select` writes it. Restore it, or remove it."
@@ -40,14 +45,9 @@ def read_exclusions(root: Path) -> dict[str, tuple[str, ...]]:
     path = root / EXCLUSIONS_FILE
     if not path.exists():
         return {}
-    try:
-        lines = [
-            (n, [cell.strip() for cell in cells]) for n, cells in read_lines(path) if "".join(cells).strip()
-        ]
-    except Refusal as refusal:
-        raise InputError("\n".join(problem.describe(str(path)) for problem in refusal.problems)) from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}). Check that you may read it.") from None
+    lines = [
+        (n, [cell.strip() for cell in cells]) for n, cells in numbered_lines(path) if "".join(cells).strip()
+    ]
     header = [cell.lower() for cell in lines[0][1]] if lines else ["benchmark", "item"]
     if not {"benchmark", "item"} <= {*header}:
         raise InputError(f"{path}, line {lines[0][0]}: the header needs the columns benchmark and item.")

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,7 @@ from bq_assets.readers.values import MISSING
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_ORDERS = ("day-first", "month-first")
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d|(19|20)\d{6})([T ].+)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?([T ,_].+)?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)([T ,].+)?")
@@ -21,6 +22,7 @@ _DAY_MONTH = re.compile(
     r"(?P<d>\d\d?)(ST|ND|RD|TH)?[-/. ]*(?P<m>[A-Z]{3,})[-/., ]*(?P<y>\d{4}|\d\d)(?P<t>[ ,].+)?"
 )
 _MONTH_DAY = re.compile(r"(?P<m>[A-Z]{3,})[-/. ]+(?P<d>\d\d?)(ST|ND|RD|TH)?[-/, ]+(?P<y>\d{4})(?P<t>[ ,].+)?")
+_YEAR_MONTH = re.compile(r"(?P<y>\d{4})[-/. ]*(?P<m>[A-Z]{3,})[-/. ]*(?P<d>\d\d?)(?P<t>[ ,].+)?")
 _TIME = re.compile(r"(\d\d?)[:-](\d\d)(?:[:-](\d\d(?:\.\d+)?))?\s*([AP]M)?\s*(Z|[+-]\d\d(?::?\d\d)?)?")
 _MONTHS = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER"
 
@@ -34,8 +36,14 @@ def parse_dates(cells: Coded, order: str | None) -> tuple[pa.Array, Coded | None
     return instants.take(from_numpy(cells.codes, cells.present)), cells.only(bad) if bad.any() else None
 
 
+def days_meant(text: str) -> set[date]:
+    """Each day that the text may name, in its own time zone."""
+    moments = (_parsed(text, order) for order in _ORDERS)
+    return {moment.date() for moment in moments if moment}
+
+
 def is_ambiguous_date(text: str) -> bool:
-    return all(_microseconds(text, order) is not None for order in ("day-first", "month-first"))
+    return all(_parsed(text, order) for order in _ORDERS)
 
 
 def _instants(texts: pa.Array, order: str | None) -> pa.Array:
@@ -58,6 +66,11 @@ def _order_shown(texts: list[str]) -> str | None:
 
 
 def _microseconds(text: str, order: str | None) -> int | None:
+    moment = _parsed(text, order)
+    return None if moment is None else (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def _parsed(text: str, order: str | None) -> datetime | None:
     text = re.sub(r" ?(UTC|GMT)$", "Z", text.upper())
     try:
         moment = _moment(re.sub(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ", "", text), order)
@@ -65,14 +78,14 @@ def _microseconds(text: str, order: str | None) -> int | None:
         return None
     if moment is None or not 1000 <= moment.year < 3000:
         return None
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
 
 
 def _moment(text: str, order: str | None) -> datetime | None:
     if _ISO.fullmatch(text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
-    if re.fullmatch(r"[45]\d{4}(\.\d+)?", text):
+    if re.fullmatch(r"[3-5]\d{4}(\.\d+)?", text):
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(text) * 86400))
     if re.fullmatch(r"1\d{9}(\d{3}|\.\d+)?", text):
         return _EPOCH + timedelta(seconds=float(text) / (1000 if float(text) > 1e11 else 1))
@@ -85,7 +98,7 @@ def _moment(text: str, order: str | None) -> datetime | None:
         day_first = order == "day-first" if order else first > 12
         month, day = (second, first) if day_first else (first, second)
         return _assemble(found[4], month, day, found[5])
-    if found := _DAY_MONTH.fullmatch(text) or _MONTH_DAY.fullmatch(text):
+    if found := _DAY_MONTH.fullmatch(text) or _MONTH_DAY.fullmatch(text) or _YEAR_MONTH.fullmatch(text):
         month = [name.startswith(found["m"]) for name in _MONTHS.split()].index(True) + 1
         return _assemble(found["y"], month, int(found["d"]), found["t"])
     return None

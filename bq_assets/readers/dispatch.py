@@ -1,7 +1,6 @@
 """One file in, one reading out, whatever is wrong with the file."""
 
 import re
-import stat
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,8 +8,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 
+from bq_assets import limits
 from bq_assets.readers.archives import CODECS, decompress, extract
 from bq_assets.readers.arrays import from_texts
+from bq_assets.readers.bounds import PastLimit, check_lines, regular_size, within
 from bq_assets.readers.cells import Cells, Refusal, no_results
 from bq_assets.readers.csv_file import read_csv
 from bq_assets.readers.dates import parse_dates
@@ -23,7 +24,7 @@ from bq_assets.readers.json_file import read_json
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.parquet_file import read_parquet
 from bq_assets.readers.parts import combine
-from bq_assets.readers.rows import HAS_COLUMNS, HAS_RESULTS, READABLE, Problem, Reading
+from bq_assets.readers.rows import HAS_COLUMNS, HAS_RESULTS, READABLE, Problem, Reading, unforeseen
 from bq_assets.readers.shapes import to_reading
 from bq_assets.readers.sheet import filled, find_header
 from bq_assets.readers.text import encode
@@ -35,18 +36,23 @@ _DATE = r"(?<!\d)(20\d\d-\d\d-\d\d(?:T\d\d[-:]\d\d[-:]\d\d)?|20\d{6})(?!\d)"
 
 
 def read_file(path: Path, options: ReadOptions) -> Reading:
-    return _read(path, options, packed=False)
+    try:
+        return read_foreseen(path, options)
+    except Exception as error:  # One file must never stop the others.
+        return Reading(problems=(unforeseen(error),))
 
 
-def _read(path: Path, options: ReadOptions, *, packed: bool) -> Reading:
+def read_foreseen(path: Path, options: ReadOptions, *, packed: bool = False) -> Reading:
+    """Whatever this raises is a gap in a reader, or a want of memory."""
     if reason := why_never_read(path):
         return Reading(ignored=reason)
     try:
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise Refusal(Problem(READABLE, "this is not a regular file", "Save the results in a file."))
+        regular_size(path)
         return read_log(path, options) or _unpack(path, options, packed=packed)
     except Refusal as refusal:
         return Reading(problems=refusal.problems)
+    except MemoryError:
+        raise
     except OSError as error:
         what = f"the file cannot be read ({error.strerror or error})"
         return Reading(
@@ -59,6 +65,8 @@ def _read(path: Path, options: ReadOptions, *, packed: bool) -> Reading:
 
 def _unpack(path: Path, options: ReadOptions, *, packed: bool) -> Reading:
     suffix = path.suffix.lower()
+    if not why_ignored(Path(path.stem) if suffix in CODECS else path) and suffix not in _PERHAPS_TABLES:
+        within(limits.FILE_BYTES, path.stat().st_size)
     if suffix in CODECS and not why_ignored(Path(path.stem)):
         with TemporaryDirectory() as folder:
             return _table(decompress(path, Path(folder)), options)
@@ -66,7 +74,10 @@ def _unpack(path: Path, options: ReadOptions, *, packed: bool) -> Reading:
         with TemporaryDirectory() as folder:
             root = Path(folder, path.stem)
             members = {file.relative_to(root).as_posix(): file for file in extract(path, root)}
-            parts = {name: _dated(_read(file, options, packed=True), name) for name, file in members.items()}
+            parts = {
+                name: _dated(read_foreseen(file, options, packed=True), name)
+                for name, file in members.items()
+            }
             return combine(parts, "member")
     return _table(path, options)
 
@@ -89,6 +100,10 @@ def _table(path: Path, options: ReadOptions) -> Reading:
         return to_reading(read_parquet(path), options, name)
     if suffix in (".xlsx", ".xlsm"):
         return _workbook(path, options, name)
+    if suffix == ".json":
+        within(limits.DOCUMENT_BYTES, path.stat().st_size)
+    else:
+        check_lines(path)
     with as_utf8(path) as text:
         cells = read_json(text, options) if suffix in _JSON else read_csv(text, options.columns)
     if cells is None:
@@ -100,6 +115,8 @@ def _table(path: Path, options: ReadOptions) -> Reading:
 
 def _is_table(path: Path, options: ReadOptions) -> bool:
     try:
+        within(limits.FILE_BYTES, path.stat().st_size)
+        check_lines(path)
         with as_utf8(path) as text:
             rows = head(text, find_delimiter(text, options.columns))
     except Refusal:
@@ -115,6 +132,8 @@ def _if_results(cells: Cells, options: ReadOptions, name: str | None, otherwise:
     """A table that cannot be understood is a fault only if it looks like results."""
     try:
         return to_reading(cells, options, name)
+    except PastLimit:
+        raise
     except Refusal as refusal:
         roles = {role_of(header, options.columns) for header in cells.headers}
         first = refusal.problems[0]

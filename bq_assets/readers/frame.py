@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from bq_assets import limits
+from bq_assets.readers.bounds import within
 from bq_assets.readers.cells import Cells, Chunks, Refusal
 from bq_assets.readers.headers import NAMES, fold
 from bq_assets.readers.options import ReadOptions
@@ -29,6 +31,7 @@ def read_frame(df: "pd.DataFrame", options: ReadOptions) -> Reading:
 def _cells(df: "pd.DataFrame", columns: Columns) -> Cells:
     if df.columns.nlevels > 1:
         raise Refusal(Problem(READABLE, "the columns have several levels", "Give each column one name."))
+    within(limits.COLUMNS, len(df.columns))
     headers = [str(name) for name in df.columns]
     series = [df.iloc[:, position] for position in range(len(headers))]
     model_names = {fold(name) for name in [*NAMES["model"].split(), columns.model or "model"]}

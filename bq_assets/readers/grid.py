@@ -3,22 +3,24 @@
 import csv
 import re
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+from bq_assets import limits
+from bq_assets.readers.bounds import PastLimit, regular_size, within
 from bq_assets.readers.cells import Refusal
 from bq_assets.readers.encoding import as_utf8
 from bq_assets.readers.rows import READABLE, Problem
 from bq_assets.readers.sheet import HEAD_ROWS, Row, filled, find_header, known_names
 from bq_assets.settings import Columns
 
-LONGEST_CELL = 1 << 24
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 
 
 def read_lines(path: Path) -> Iterator[Row]:
     """The rows of a small CSV in any encoding and delimiter, blank ones included."""
+    within(limits.CONFIG_BYTES, regular_size(path))
     with as_utf8(path) as text:
         return iter(list(records(text, find_delimiter(text, Columns()))))
 
@@ -40,13 +42,18 @@ def find_delimiter(path: Path, columns: Columns) -> str:
 def head(path: Path, delimiter: str) -> list[Row]:
     """The first rows that hold anything, as far as they can be parsed."""
     rows: list[Row] = []
-    with closing(records(path, delimiter)) as parsed, suppress(Refusal):
-        rows.extend(islice((row for row in parsed if filled(row[1])), HEAD_ROWS))
+    with closing(records(path, delimiter)) as parsed:
+        try:
+            rows.extend(islice((row for row in parsed if filled(row[1])), HEAD_ROWS))
+        except PastLimit:
+            raise
+        except Refusal:
+            pass
     return rows
 
 
 def records(path: Path, delimiter: str) -> Generator[Row, None, None]:
-    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES.most))
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
         line = 1
@@ -57,6 +64,8 @@ def records(path: Path, delimiter: str) -> Generator[Row, None, None]:
         first = line
         try:
             for cells in reader:
+                if len(cells) > limits.COLUMNS.most:
+                    raise PastLimit(limits.COLUMNS, place=f"line {line}")
                 yield line, cells
                 line = reader.line_num + first
         except csv.Error:

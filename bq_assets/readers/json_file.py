@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from bq_assets import limits
+from bq_assets.readers.bounds import PastLimit, check_grid, is_too_deep
 from bq_assets.readers.cells import Cells, Refusal
 from bq_assets.readers.headers import role_of
 from bq_assets.readers.jsonl_file import read_jsonl, without_repeats
@@ -20,25 +22,25 @@ _SETTING = re.compile(r"(?i)temperature|top_[pk]|max_\w+|batch_size|lr|learning_
 
 def read_json(path: Path, options: ReadOptions) -> Cells | None:
     """None if it holds no results."""
-    if _is_lines(path):
+    if path.stat().st_size > limits.DOCUMENT_BYTES.most or _is_lines(path):
         return read_jsonl(path)
     text = re.sub(r"(?m)^[ \t]*(//|```).*", "", path.read_text("utf-8-sig"))
+    if is_too_deep(text.encode()):
+        raise PastLimit(limits.NESTING)
     try:
         document = json.loads(text, object_pairs_hook=without_repeats)
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         if path.suffix.lower() != ".json":
             return read_jsonl(path)
         cure = "Remove any comment or trailing comma; if the file was cut short, copy it again."
         raise Refusal(Problem(READABLE, f"the file is cut short or is not JSON ({error})", cure)) from None
-    try:
-        records = _records(document, options)
-    except RecursionError:
-        records = []
+    records = _records(document, options)
     if not records and path.suffix.lower() != ".json" and isinstance(document, dict):
         return read_jsonl(path)
     keys = list(dict.fromkeys(key for record in records for key in record))
     if not keys:
         return None
+    check_grid(len(records), len(keys))
     return Cells(
         keys,
         lambda at: [from_objects(_score_in(row.get(keys[at]), options) for row in records)],
@@ -98,6 +100,7 @@ def _columns(value: Record) -> list[Record]:
     if all(isinstance(column, dict) for column in value.values()):
         labels = dict.fromkeys(label for column in value.values() for label in column)
         if all(label.isdigit() for label in labels):
+            check_grid(len(labels), len(value))
             return [{key: column.get(label) for key, column in value.items()} for label in labels]
     return []
 

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,29 +14,42 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import json as arrow_json
 
-from bq_assets.readers.arrays import whole
+from bq_assets import limits
+from bq_assets.readers.arrays import from_numpy, whole
+from bq_assets.readers.bounds import PastLimit, check_grid, check_lines, is_too_deep
 from bq_assets.readers.cells import Cells, Refusal, not_utf8
 from bq_assets.readers.rows import MOST_PLACES, READABLE, Problem, quoted, with_remainder
 from bq_assets.readers.text import from_objects
 
 BLOCK_BYTES = 1 << 24
+_SAMPLE_BYTES = 1 << 16
+_ARROW_CELLS = 25_000_000
+# With no more keys than this, the grid of a file grows only as the file does.
+_FEW_KEYS = 1000
 # A block's columns, and the line of each of its rows, counted from 0.
 Block = tuple[dict[str, pa.Array], NDArray[np.int64]]
 
 
 def read_jsonl(path: Path) -> Cells:
+    check_lines(path)
     blocks: list[Block] = []
+    keys: dict[str, None] = {}
     faults = _Faults()
     first_line = 1
     for content in _blocks(path):
         columns, lines = _parse_in_arrow(content) or _parse_in_python(content, first_line, faults)
         blocks.append((columns, lines + first_line))
         first_line += content.count(b"\n")
+        keys |= dict.fromkeys(columns)
+        check_grid(sum(len(lines) for _, lines in blocks) if len(keys) > _FEW_KEYS else 0, len(keys))
     if faults.total:
         raise Refusal(*with_remainder(faults.first, faults.total))
-    headers = list(dict.fromkeys(key for columns, _ in blocks for key in columns))
+    headers = list(keys)
     places = np.concatenate([np.empty(0, np.int64), *(lines for _, lines in blocks)])
-    chunks = [[columns.get(key, pa.nulls(len(lines))) for columns, lines in blocks] for key in headers]
+    gaps = [pa.nulls(len(lines)) for _, lines in blocks]
+    chunks = [
+        [columns.get(key, gap) for (columns, _), gap in zip(blocks, gaps, strict=True)] for key in headers
+    ]
     regular = len(places) == 0 or places[-1] == len(places)
     return Cells(headers, chunks.__getitem__, len(places), "line", None if regular else places)
 
@@ -70,11 +84,12 @@ def _parse_in_arrow(content: bytes) -> Block | None:
     lines = np.flatnonzero(ends > starts)
     if (codes[starts[lines]] != ord("{")).any() or (codes[ends[lines] - 1] != ord("}")).any():
         return None
+    n_objects = int(np.count_nonzero(codes == ord("{")))
+    if (n_objects > len(lines) or b"[" in content) and is_too_deep(content):
+        return None
     try:
-        table = _read(content, [])
-        # Arrow turns text that looks like a date into one, which would rewrite an id.
-        if dates := [field.name for field in table.schema if pa.types.is_timestamp(field.type)]:
-            table = _read(content, dates)
+        if (table := _read_block(content, n_objects)) is None:
+            return None
         table.validate(full=True)
         columns = dict(zip(table.column_names, map(whole, table.columns), strict=True))
     except (pa.ArrowException, UnicodeDecodeError):
@@ -87,9 +102,38 @@ def _parse_in_arrow(content: bytes) -> Block | None:
     }, lines
 
 
-def _read(content: bytes, text_keys: list[str]) -> pa.Table:
+def _read_block(content: bytes, n_objects: int) -> pa.Table | None:
+    """Arrow gives every object a cell for each key of any object, so ever new keys are left to Python."""
+    sample = content[: content.find(b"\n", _SAMPLE_BYTES) + 1 or None]
+    if len(sample) < len(content) and _has_few_keys(sample, n_objects):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return _read(content, _inferred(sample).schema, "error")
+    return _inferred(content) if _has_few_keys(content, n_objects) else None
+
+
+def _has_few_keys(content: bytes, n_objects: int) -> bool:
+    most = min(_ARROW_CELLS // max(n_objects, 1), limits.COLUMNS.most)
+    if content.count(b":") <= most:
+        return True
+    codes = np.frombuffer(content, np.uint8)
+    quotes = np.flatnonzero(codes == ord('"'))
+    between = [None, pa.py_buffer(quotes), pa.py_buffer(content)]
+    texts = pa.Array.from_buffers(pa.large_binary(), max(len(quotes) - 1, 0), between)
+    following = codes[quotes[1:] + 1]
+    keys = texts.filter(from_numpy((following == ord(":")) | (following <= ord(" "))))
+    return len(keys.unique()) <= most
+
+
+def _inferred(content: bytes) -> pa.Table:
+    table = _read(content, pa.schema([]), "infer")
+    # Arrow turns text that looks like a date into one, which would rewrite an id.
+    dates = [(field.name, pa.string()) for field in table.schema if pa.types.is_timestamp(field.type)]
+    return _read(content, pa.schema(dates), "infer") if dates else table
+
+
+def _read(content: bytes, schema: pa.Schema, other_keys: str) -> pa.Table:
     reading = arrow_json.ReadOptions(use_threads=False, block_size=len(content) + 1)
-    parsing = arrow_json.ParseOptions(explicit_schema=pa.schema([(key, pa.string()) for key in text_keys]))
+    parsing = arrow_json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys)
     return arrow_json.read_json(pa.BufferReader(content), reading, parsing)
 
 
@@ -103,6 +147,8 @@ def _parse_in_python(content: bytes, first_line: int, faults: _Faults) -> Block:
     for offset, line in enumerate(content.split(b"\n")):
         if not line.strip() or line.lstrip().startswith((b"//", b"```")):
             continue
+        if is_too_deep(line):
+            raise PastLimit(limits.NESTING, place=f"line {first_line + offset}")
         try:
             record = decoder.decode(line.decode("utf-8-sig"))
         except UnicodeDecodeError:
@@ -110,7 +156,7 @@ def _parse_in_python(content: bytes, first_line: int, faults: _Faults) -> Block:
         except json.JSONDecodeError as error:
             what = f"the line is cut short or is not JSON ({error.msg}, character {error.pos + 1})"
             faults.add(what, first_line + offset)
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             faults.add(str(error), first_line + offset)
         else:
             if isinstance(record, dict):
@@ -119,6 +165,7 @@ def _parse_in_python(content: bytes, first_line: int, faults: _Faults) -> Block:
             else:
                 faults.add(f"{quoted(line.decode().strip())} is not a JSON object", first_line + offset)
     keys = dict.fromkeys(key for record in records for key in record)
+    check_grid(len(records), len(keys))
     columns = {key: from_objects(record.get(key) for record in records).dictionary_encode() for key in keys}
     return columns, np.array(lines, dtype=np.int64)
 

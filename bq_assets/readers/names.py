@@ -25,6 +25,8 @@ _LAST = "se sd sem err lower upper tokens size link price date"
 _FILLER = """model models score b m k t s gb ms sec of per num number max input output data pretraining
     training train global weighted macro micro active in billions bound standard confidence level few
     hub used len"""
+# Patterns are not tried on more, since their time grows faster than the text.
+_LONGEST_NAME = 1000
 _WORD = re.compile(r"[^\W\d_]+2?")
 
 
@@ -43,6 +45,7 @@ def are_numbered(names: Sequence[str]) -> bool:
 
 def describes_row(header: str) -> bool:
     """Whether a column with this header says something other than a score."""
+    header = header[:_LONGEST_NAME]
     words = _WORD.findall(header.casefold())
     if not words:
         return not any(map(str.isdigit, header))
@@ -60,6 +63,12 @@ def describes_row(header: str) -> bool:
 @lru_cache(maxsize=1 << 14)
 def without_link(name: str) -> str:
     """The text of a name that is wrapped in a Markdown or HTML link, or in bold."""
+    while len(name) <= _LONGEST_NAME and (inner := _unwrapped(name)) is not None:
+        name = inner
+    return name
+
+
+def _unwrapped(name: str) -> str | None:
     for pattern in (
         r"<a\s[^>]*>(.+?)</a>.*",
         r"\[(.+?)\]\((?:https?:|www\.|\.{0,2}/|#)\S*\).*",
@@ -68,5 +77,5 @@ def without_link(name: str) -> str:
         "`(.+)`",
     ):
         if found := re.fullmatch(pattern, name, re.DOTALL):
-            return without_link(found[1].strip())
-    return name
+            return found[1].strip()
+    return None

@@ -1,10 +1,17 @@
 """Parquet. Only the columns that are asked for are read, and text is read as dictionaries."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from bq_assets import limits
+from bq_assets.readers.arrays import to_numpy
+from bq_assets.readers.bounds import within
 from bq_assets.readers.cells import Cells, Chunks, Refusal
 from bq_assets.readers.rows import READABLE, Problem
 
@@ -13,28 +20,92 @@ def read_parquet(path: Path) -> Cells:
     try:
         with pq.ParquetFile(path) as file:
             metadata, schema = file.metadata, file.schema_arrow
-    except PermissionError:
+    except (PermissionError, MemoryError):
         raise
     except (pa.ArrowException, OSError) as error:
         raise _damaged(error) from None
-    text = [field.name for field in schema if field.type in (pa.string(), pa.large_string())]
+    check_shape(metadata)
+    names, leaves = schema.names, defaultdict(list)
+    is_flat = not any(map(pa.types.is_nested, schema.types))
+    for leaf in range(metadata.num_columns):
+        name = names[leaf] if is_flat else metadata.schema.column(leaf).path
+        for end in (at for at, char in enumerate(f"{name}.") if char == "."):
+            leaves[name[:end]].append(leaf)
 
     def column(position: int) -> Chunks:
-        name = schema.names[position]
+        name = names[position]
         try:
+            if pa.types.is_nested(schema.field(position).type):
+                check_as_objects(path, metadata, leaves[name])
+                text = []
+            else:
+                text = _check_sizes(metadata, leaves[name])
             with pq.ParquetFile(
                 path, metadata=metadata, read_dictionary=text, page_checksum_verification=True
             ) as file:
-                cells = file.read([name])[name]
+                cells = file.read([name]).column(0)
             cells.validate(full=True)
+        except MemoryError:
+            raise
         except (pa.ArrowException, OSError) as error:
             raise _damaged(error) from None
+        if len(cells) != metadata.num_rows:
+            raise _damaged(ValueError("a column does not have the rows that the file counts"))
         return list(cells.chunks)
 
-    return Cells(schema.names, column, metadata.num_rows)
+    return Cells(names, column, metadata.num_rows)
 
 
-def _damaged(error: Exception) -> Refusal:
+def check_shape(metadata: pq.FileMetaData, subject: str = "it") -> None:
+    within(limits.COLUMNS, metadata.num_columns, subject)
+    within(limits.ROWS, metadata.num_rows, subject)
+    if metadata.num_rows != sum(
+        abs(metadata.row_group(at).num_rows) for at in range(metadata.num_row_groups)
+    ):
+        raise _damaged(ValueError("its row groups do not have the rows that it counts"), subject)
+
+
+def check_as_objects(
+    path: Path, metadata: pq.FileMetaData, leaves: Sequence[int], subject: str = "it"
+) -> None:
+    """For columns that become Python objects, where each use of a dictionary's text is a copy of it."""
+    text = _check_sizes(metadata, leaves, subject)
+    within(limits.GRID_CELLS, sum(chunk.num_values for chunk in _chunks(metadata, leaves)), subject)
+    size = 0
+    with pq.ParquetFile(path, metadata=metadata, read_dictionary=text) as file:
+        for group in range(metadata.num_row_groups if text else 0):
+            table = file.reader.read_row_group(group, column_indices=text)
+            table.validate(full=True)
+            size += sum(_spelled_out(chunk) for column in table.columns for chunk in column.chunks)
+            within(limits.DOCUMENT_BYTES, size, subject)
+
+
+def _check_sizes(metadata: pq.FileMetaData, leaves: Sequence[int], subject: str = "it") -> list[int]:
+    """Gives the leaves that hold text."""
+    kinds = {leaf: metadata.schema.column(leaf) for leaf in leaves}
+    size = sum(
+        max(chunk.total_uncompressed_size, chunk.num_values * max(kinds[leaf].length, 0))
+        for leaf in leaves
+        for chunk in _chunks(metadata, [leaf])
+    )
+    within(limits.UNPACKED_BYTES, size, subject)
+    return [leaf for leaf, kind in kinds.items() if kind.physical_type == "BYTE_ARRAY"]
+
+
+def _chunks(metadata: pq.FileMetaData, leaves: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
+    return [metadata.row_group(at).column(leaf) for at in range(metadata.num_row_groups) for leaf in leaves]
+
+
+def _spelled_out(array: pa.Array) -> int:
+    if pa.types.is_dictionary(array.type):
+        lengths = to_numpy(pc.binary_length(array.dictionary), np.int64)
+        return int(np.append(lengths, 0)[to_numpy(array.indices, np.int32, -1)].sum())
+    if pa.types.is_struct(array.type):
+        return sum(_spelled_out(array.field(at)) for at in range(array.type.num_fields))
+    return _spelled_out(array.values) if hasattr(array, "values") else int(array.nbytes)
+
+
+def _damaged(error: Exception, subject: str = "it") -> Refusal:
     detail = " ".join(str(error).split()).partition(". ")[0].rstrip(".")
-    what = f"the file is truncated, damaged or not Parquet ({detail})"
+    what = f"{subject} is truncated, damaged or not Parquet ({detail[:200]})"
     return Refusal(Problem(READABLE, what, "Copy or export it again, and let the write finish."))

@@ -122,6 +122,15 @@ def with_remainder(first: list[Problem], total: int) -> list[Problem]:
     return [*shown, Problem(shown[0].rule, what, "Correct them likewise.")]
 
 
+def unforeseen(error: Exception) -> Problem:
+    if isinstance(error, MemoryError):
+        return Problem(READABLE, "memory ran out while it was read", "Split it into smaller files.")
+    what = f"reading it failed in a way that was not foreseen ({type(error).__name__}: {quoted(str(error))})"
+    return Problem(
+        READABLE, what, "Export it again as a plain table, and report this as a fault in bq-assets."
+    )
+
+
 def quoted(text: str) -> str:
     """A user's value for a message: on one line, and short."""
     return repr(text if len(text) <= 60 else f"{text[:59]}…")

@@ -6,7 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
+from bq_assets import limits
 from bq_assets.readers.arrays import Mask, Positions, from_numpy, from_texts
+from bq_assets.readers.bounds import within
 from bq_assets.readers.cells import Cells, Refusal, no_results
 from bq_assets.readers.dates import parse_dates
 from bq_assets.readers.headers import absent
@@ -40,6 +42,7 @@ def to_reading(cells: Cells, options: ReadOptions, name: str | None) -> Reading:
     roles = dict(layout.roles)
     texts = {role: encode(cells.column(position)) for role, position in roles.items() if role != "score"}
     score_columns = layout.wide or [roles["score"]]
+    within(limits.ROWS, cells.n_rows * len(score_columns))
     scores = parse_scores([chunk for at in score_columns for chunk in cells.column(at)], options.decimal)
     for role in texts.keys() & {"model", "benchmark", "item"}:
         refuse_header_among_rows(cells, texts[role], headers[roles[role]], scores)

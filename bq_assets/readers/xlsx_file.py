@@ -8,24 +8,26 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from bq_assets.readers.archives import open_zip
+from bq_assets import limits
+from bq_assets.readers.bounds import check_grid, within
 from bq_assets.readers.cells import Cells, Refusal
 from bq_assets.readers.rows import READABLE, Problem
 from bq_assets.readers.sheet import HEAD_ROWS, filled, find_header, to_cells
 from bq_assets.readers.values import UNCOMPUTED
+from bq_assets.readers.xlsx_bounds import check_workbook
 from bq_assets.settings import Columns
 
 
 def read_xlsx(path: Path, columns: Columns) -> Iterator[tuple[str, Cells | None]]:
     """Each sheet's name and cells; a hidden sheet has none."""
-    open_zip(path).close()
+    check_workbook(path)
     values, formulas = _load(path, computed=True), _load(path, computed=False)
     for sheet in values.worksheets:
         if sheet.sheet_state != "visible":
             yield sheet.title, None
             continue
         grid = _texts(sheet, formulas[sheet.title])
-        rows = [(number, cells) for number, cells in enumerate(grid, 1) if filled(cells)]
+        rows = [(number, cells) for number, cells in sorted(grid.items()) if filled(cells)]
         header_row, headers = find_header(rows[:HEAD_ROWS], columns)
         yield sheet.title, to_cells(headers, (row for row in rows if row[0] > header_row), "row")
 
@@ -38,16 +40,28 @@ def _load(path: Path, *, computed: bool) -> Any:
     with path.open("rb") as file:
         try:
             return load_workbook(file, data_only=computed, keep_links=False)
+        except MemoryError:
+            raise
         except Exception as error:  # openpyxl has no one error for a damaged workbook.
             what = f"the workbook is truncated, damaged or not XLSX ({type(error).__name__})"
             raise Refusal(Problem(READABLE, what, "Save it again as .xlsx, with no password.")) from None
 
 
-def _texts(sheet: Any, formulas: Any) -> list[list[str]]:
+def _texts(sheet: Any, formulas: Any) -> dict[int, list[str]]:
+    """By number, the rows that hold anything."""
     # A sheet's stated size counts cells that are only formatted, which may run to its last row.
     used = [cell for cell in formulas._cells.values() if cell.value is not None]
     width = max((cell.column for cell in used), default=0)
-    grid = [[""] * width for _ in range(max((cell.row for cell in used), default=0))]
+    numbers = {cell.row for cell in used}
+    last = max(numbers, default=0)
+    spans = [
+        (merged, range(merged.min_row + 1, min(merged.max_row, last) + 1))
+        for merged in sheet.merged_cells.ranges
+        if merged.min_col <= width and merged.min_row in numbers
+    ]
+    numbers.update(*(below for _, below in spans))
+    check_grid(len(numbers), width, f"sheet {sheet.title!r}")
+    grid = {number: [""] * width for number in numbers}
     cells = [sheet.cell(cell.row, cell.column) for cell in used]
     plain = [cell for cell in cells if type(cell.value) in (int, float) and not _is_percent(cell)]
     # Beside plain fractions, a cell shown as 85% must stay the 0.85 that it holds.
@@ -55,11 +69,12 @@ def _texts(sheet: Any, formulas: Any) -> list[list[str]]:
     for written, cell in zip(used, cells, strict=True):
         uncomputed = written.data_type == "f" and cell.value is None and cell.data_type == "n"
         text = UNCOMPUTED if uncomputed else _spell(cell, cell.column in fractions)
-        grid[cell.row - 1][cell.column - 1] = text
-    for merged in sheet.merged_cells.ranges:
-        if merged.min_col <= width:
-            for row in grid[merged.min_row : merged.max_row]:
-                row[merged.min_col - 1] = grid[merged.min_row - 1][merged.min_col - 1]
+        grid[cell.row][cell.column - 1] = text
+    # A workbook stores a text once, however many cells show it.
+    within(limits.WORKBOOK_BYTES, sum(len(cell.value) for cell in cells if isinstance(cell.value, str)))
+    for merged, below in spans:
+        for number in below:
+            grid[number][merged.min_col - 1] = grid[merged.min_row][merged.min_col - 1]
     return grid
 
 

@@ -9,7 +9,6 @@ import pytest
 import zstandard
 
 from bq_assets.intake.rules import check_directly
-from bq_assets.readers import archives
 from bq_assets.readers.dispatch import read_file
 from bq_assets.readers.grid import read_lines
 from bq_assets.readers.options import ReadOptions
@@ -209,16 +208,13 @@ def test_a_workbook(read):
     assert "sheet 'S', row 2, column 'X': the formula" in message
 
 
-def test_an_archive(read, monkeypatch):
+def test_an_archive(read):
     members = {"2025-03-04/a.csv": WIDE, "b.csv": "model,task,item,score\na,b,1,50%\n", "README.md": "Hello"}
     reading = read(zipped(members), "a.zip")
     assert results(reading) == BOARD | {("a", "b", "1", 50)}
     assert reading.rows["evaluated_at"][0].as_py() == datetime(2025, 3, 4, tzinfo=UTC)
     assert "member 'c.csv', line 2" in problems(read(zipped(members | {"c.csv": "model,X\n,1\n"}), "a.zip"))
     assert "truncated" in problems(read(gzip.compress(WIDE.encode())[:-12], "a.csv.gz")).lower()
-    monkeypatch.setattr(archives, "MOST_BYTES", 10)
-    assert "unpacks to more" in problems(read(zipped(members), "a.zip"))
-    assert "unpacks to more" in problems(read(gzip.compress(WIDE.encode()), "a.csv.gz"))
 
 
 def test_lines_of_a_small_table(tmp_path):

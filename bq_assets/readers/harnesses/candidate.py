@@ -2,17 +2,21 @@
 
 import json
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from bq_assets import limits
+from bq_assets.readers.archives import unpacked_blocks
+from bq_assets.readers.bounds import PastLimit, is_too_deep, regular_size, within
 from bq_assets.readers.cells import Refusal
 from bq_assets.readers.rows import READABLE, Problem
 
 CODECS = {".gz": "gzip", ".zst": "zstd"}
 HEAD_BYTES = 1 << 16
+BLOCK_BYTES = 1 << 22
 TORN = "If it is still being written, wait; else copy it again."
 
 
@@ -25,8 +29,12 @@ class Candidate:
         self.suffix = Path(self.name).suffix.lower()
 
     def open(self) -> BinaryIO:
+        regular_size(self.path)
         stream: BinaryIO = pa.input_stream(self.path, self._codec) if self._codec else self.path.open("rb")
         return stream
+
+    def check_size(self) -> None:
+        within(limits.FILE_BYTES, regular_size(self.path), self.path.name)
 
     @cached_property
     def head(self) -> bytes:
@@ -36,30 +44,79 @@ class Candidate:
 
     @cached_property
     def content(self) -> bytes:
-        with self.open() as stream:
-            return stream.read()
+        within(limits.DOCUMENT_BYTES, regular_size(self.path), self.path.name)
+        if not self._codec:
+            return self.path.read_bytes()
+        # Measured first, so that none of it is held if it is too large.
+        size = 0
+        for block in self._blocks():
+            size += len(block)
+            within(limits.DOCUMENT_BYTES, size, self.path.name)
+        return b"".join(self._blocks())
 
     @cached_property
-    def document(self) -> Any:
-        """The whole file as JSON, or None if it is not."""
+    def _parsed(self) -> Any:
         try:
-            return json.loads(self.content)
-        except (ValueError, RecursionError):
-            return None
+            return parse_json(self.content, self.path.name)
+        except ValueError:
+            return Refusal(Problem(READABLE, f"{self.path.name} is not whole JSON", TORN))
+        except Refusal as refusal:
+            return refusal
+
+    @property
+    def document(self) -> Any:
+        """The whole file as JSON, or None if it cannot be read so."""
+        return None if isinstance(self._parsed, Refusal) else self._parsed
 
     def required_document(self) -> Any:
-        if self.document is None:
-            raise Refusal(Problem(READABLE, f"{self.path.name} is not whole JSON", TORN))
-        return self.document
+        if isinstance(self._parsed, Refusal):
+            raise self._parsed
+        if self._parsed is None:
+            raise Refusal(Problem(READABLE, f"{self.path.name} holds nothing but null", TORN))
+        return self._parsed
+
+    def lines(self) -> Iterator[bytes]:
+        pending: list[bytes] = []
+        for block in self._blocks():
+            first, *others = block.split(b"\n")
+            pending.append(first)
+            within(limits.LINE_BYTES, sum(map(len, pending)), self.path.name)
+            if others:
+                yield b"".join(pending)
+                pending = [others.pop()]
+                yield from others
+        yield b"".join(pending)
 
     def records(self, *, skip_torn: bool = False) -> Iterator[tuple[int, Any]]:
         """Each line's number and JSON value."""
-        for number, line in enumerate(self.content.split(b"\n"), 1):
+        for number, line in enumerate(self.lines(), 1):
+            place = f"line {number} of {self.path.name}"
             try:
                 if line.strip():
-                    yield number, json.loads(line)
-            except (ValueError, RecursionError):
+                    yield number, parse_json(line, place)
+            except ValueError:
                 if not skip_torn:
-                    raise Refusal(
-                        Problem(READABLE, f"line {number} of {self.path.name} is not JSON", TORN)
-                    ) from None
+                    raise Refusal(Problem(READABLE, f"{place} is not JSON", TORN)) from None
+
+    def _blocks(self) -> Iterator[bytes]:
+        self.check_size()
+        if self._codec:
+            yield from unpacked_blocks(self.path, self.path.name)
+        else:
+            with self.path.open("rb") as file:
+                yield from iter(partial(file.read, BLOCK_BYTES), b"")
+
+
+def parse_json(content: bytes, subject: str) -> Any:
+    if is_too_deep(content):
+        raise PastLimit(limits.NESTING, subject)
+    try:
+        return json.loads(content)
+    except RecursionError:
+        # In UTF-16, other characters hold the bytes of quotes, and may hide the depth.
+        raise PastLimit(limits.NESTING, subject) from None
+
+
+def read_config_bytes(path: Path) -> bytes:
+    within(limits.CONFIG_BYTES, regular_size(path), path.name)
+    return path.read_bytes()

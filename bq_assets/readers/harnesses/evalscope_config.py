@@ -1,11 +1,14 @@
 """What an EvalScope run's task_config.yaml says about one report."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from bq_assets import limits
+from bq_assets.readers.bounds import within
 from bq_assets.readers.cells import Refusal
-from bq_assets.readers.harnesses.candidate import TORN
+from bq_assets.readers.harnesses.candidate import TORN, read_config_bytes
 from bq_assets.readers.rows import READABLE, Problem
 
 CONFIGS = "configs/task_config*.yaml"
@@ -35,11 +38,41 @@ def read_config(run: Path, model: str, dataset: str) -> Config | None:
 def _load(path: Path) -> Any:
     import yaml  # type: ignore[import-untyped, unused-ignore]
 
+    content = read_config_bytes(path)
+    # This loader builds nothing but text, lists and mappings, whatever Python tags the file holds.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        # This loader builds nothing but text, lists and mappings, whatever Python tags the file holds.
-        return yaml.load(path.read_bytes(), yaml.BaseLoader)
+        _check_events(yaml.parse(content, loader), path.name)
+        return yaml.load(content, yaml.BaseLoader)
     except yaml.YAMLError:
         raise Refusal(Problem(READABLE, f"{path.name} is not whole YAML", TORN)) from None
+
+
+def _check_events(events: Iterable[Any], name: str) -> None:
+    """Counts an alias as all that it stands for, in values and in depth."""
+    import yaml
+
+    total = 0
+    anchored: dict[str, tuple[int, int]] = {}
+    # For each open collection: its anchor, the total before it, and the depth of its deepest member.
+    opened: list[tuple[str, int, int]] = [("", 0, 0)]
+    for event in events:
+        depth = 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor or "", total, 0))
+            total += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before, depth = opened.pop()
+            depth += 1
+            anchored[anchor] = total - before, depth
+        elif isinstance(event, yaml.AliasEvent):
+            size, depth = anchored.get(event.anchor or "", (1, 0))
+            total += size
+        elif isinstance(event, yaml.ScalarEvent):
+            total += 1
+        opened[-1] = (*opened[-1][:2], max(opened[-1][2], depth))
+        within(limits.NESTING, len(opened) - 1 + depth, name)
+        within(limits.YAML_VALUES, total, name)
 
 
 def _at(value: Any, *keys: str) -> Any:

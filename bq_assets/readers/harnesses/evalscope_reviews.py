@@ -4,6 +4,8 @@ import math
 from statistics import fmean
 from typing import Any
 
+from bq_assets import limits
+from bq_assets.readers.bounds import within
 from bq_assets.readers.harnesses.candidate import Candidate
 from bq_assets.readers.harnesses.evalscope_config import Config
 from bq_assets.readers.harnesses.log import Sample
@@ -32,6 +34,7 @@ def values(row: Any) -> dict[str, Any]:
 
 
 def samples(rows: dict[int, Any], metric: str, config: Config, requested: int = 0) -> list[Sample]:
+    within(limits.RUN_SAMPLES, requested)
     if requested and len(rows) > requested:
         # Left by an earlier run with a higher limit.
         rows = {index: row for index, row in rows.items() if index < requested}

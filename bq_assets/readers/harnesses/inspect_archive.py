@@ -8,8 +8,11 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
+from bq_assets import limits
+from bq_assets.readers.archives import ZIP_ERRORS, ZIP_METHODS, open_zip
+from bq_assets.readers.bounds import within
 from bq_assets.readers.cells import Refusal
-from bq_assets.readers.harnesses.candidate import TORN, Candidate
+from bq_assets.readers.harnesses.candidate import BLOCK_BYTES, TORN, Candidate, parse_json
 from bq_assets.readers.rows import READABLE, Problem
 
 ZSTANDARD = 93
@@ -24,10 +27,11 @@ def read_archive(candidate: Candidate) -> dict[str, Any] | None:
     import zstandard
 
     is_named_so = candidate.suffix == ".eval"
+    candidate.check_size()
     with candidate.open() as opened:
         stream = opened if opened.seekable() else io.BytesIO(candidate.content)
         try:
-            archive = zipfile.ZipFile(stream)
+            archive = open_zip(stream, limits.RUN_SAMPLES if is_named_so else limits.ZIP_MEMBERS)
             # A member that was written again, as on a retry, stands in its last version.
             members = {member.filename: member for member in archive.infolist()}
             is_log = "_journal/start.json" in members or {"header.json", "summaries.json"} <= members.keys()
@@ -41,7 +45,7 @@ def read_archive(candidate: Candidate) -> dict[str, Any] | None:
                 log["reductions"] = _member(archive, stream, members["reductions.json"])
             log["samples"] = list(_samples(archive, stream, members))
             return log
-        except (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, struct.error, EOFError):
+        except (*ZIP_ERRORS, zstandard.ZstdError):
             if is_named_so:
                 raise Refusal(Problem(READABLE, "this Inspect log is cut short or damaged", TORN)) from None
             return None
@@ -62,17 +66,22 @@ def _samples(
 
 
 def _member(archive: zipfile.ZipFile, stream: BinaryIO, member: zipfile.ZipInfo) -> Any:
+    subject = f"its member {member.filename!r}"
+    within(limits.DOCUMENT_BYTES, member.file_size, subject)
+    if member.compress_type in ZIP_METHODS:
+        with archive.open(member) as part:
+            return parse_json(part.read(member.file_size), subject)
     if member.compress_type != ZSTANDARD:
-        return json.loads(archive.read(member))
+        raise zipfile.BadZipFile(member.filename)
     import zstandard
 
     # zipfile decodes Zstandard only from Python 3.14.
     stream.seek(member.header_offset)
     stream.seek(sum(LOCAL_HEADER.unpack(stream.read(LOCAL_HEADER.size))), io.SEEK_CUR)
-    packed = stream.read(member.compress_size)
-    content = (
-        zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True).read(member.file_size)
-    )
+    reader = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True, closefd=False)
+    # By blocks, since a damaged size would else be allocated at once.
+    sizes = (min(BLOCK_BYTES, member.file_size - done) for done in range(0, member.file_size, BLOCK_BYTES))
+    content = b"".join(map(reader.read, sizes))
     if zlib.crc32(content) != member.CRC:
         raise zipfile.BadZipFile(member.filename)
-    return json.loads(content)
+    return parse_json(content, subject)

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from bq_assets.readers.cells import Refusal
 from bq_assets.readers.harnesses.candidate import TORN, Candidate
 from bq_assets.readers.harnesses.log import Sample
+from bq_assets.readers.parquet_file import check_as_objects, check_shape
 from bq_assets.readers.rows import READABLE, Problem
 
 Record = Mapping[str, Any]
@@ -32,9 +33,19 @@ def is_details(file: Candidate) -> bool:
 
 
 def records_in(file: Candidate) -> list[Record]:
+    file.check_size()
+    wanted = tuple(f"{name}." for name in WANTED.split())
     try:
         with pq.ParquetFile(file.path) as parquet:
-            rows = parquet.read(columns=WANTED.split()).to_pylist()
+            check_shape(parquet.metadata, file.path.name)
+            paths = (parquet.schema.column(leaf).path for leaf in range(parquet.metadata.num_columns))
+            leaves = [leaf for leaf, path in enumerate(paths) if f"{path}.".startswith(wanted)]
+            check_as_objects(file.path, parquet.metadata, leaves, file.path.name)
+            table = parquet.read(columns=WANTED.split())
+        table.validate(full=True)
+        rows = table.to_pylist()
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError):
         raise Refusal(Problem(READABLE, f"{file.path.name} is not whole Parquet", TORN)) from None
     return [row if "doc" in row else _from_flat(row) for row in rows]
@@ -51,7 +62,7 @@ def _from_flat(row: Record) -> Record:
 def _literal(text: str) -> Any:
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return None
 
 

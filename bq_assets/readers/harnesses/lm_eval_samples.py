@@ -19,7 +19,11 @@ def is_samples(file: Candidate) -> bool:
     if file.suffix != ".jsonl" or b'"doc_id"' not in file.head[:100]:
         return False
     # One long document can push the responses beyond the head.
-    return b'"doc":' in file.head[:200] and (b'"resps"' in file.head or b'"filtered_resps"' in file.content)
+    return b'"doc":' in file.head[:200] and (b'"resps"' in file.head or _has_responses(file))
+
+
+def _has_responses(file: Candidate) -> bool:
+    return any(b'"filtered_resps"' in line for line in file.lines())
 
 
 def records_in(file: Candidate) -> list[Record]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bq_assets.readers.cells import Refusal
-from bq_assets.readers.harnesses.candidate import TORN
+from bq_assets.readers.harnesses.candidate import TORN, read_config_bytes
 from bq_assets.readers.rows import READABLE, Problem
 
 CONFIGS = "configs/[0-9]*_[0-9]*.py"
@@ -45,10 +45,13 @@ def read_config(run: Path) -> Config:
 
 
 def _assignments(path: Path) -> dict[str, Any]:
+    content = read_config_bytes(path)
     try:
-        module = ast.parse(path.read_bytes())
-    except (SyntaxError, RecursionError):
-        raise Refusal(Problem(READABLE, f"{path.name} is not a whole configuration", TORN)) from None
+        module = ast.parse(content)
+    # Python's parser bounds nesting itself, and says so in each of these ways.
+    except (SyntaxError, RecursionError, MemoryError):
+        what = f"{path.name} is not a whole configuration, or is nested too deeply"
+        raise Refusal(Problem(READABLE, what, TORN)) from None
     return {
         node.targets[0].id: _value(node.value)
         for node in module.body

@@ -1,0 +1,1 @@
+"""A seeded mutation fuzzer for the parsers. See docs/limits.md."""
