@@ -1,0 +1,104 @@
+"""Our definitions inside a team's own Dagster project."""
+
+import re
+import shutil
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+from bq_assets.defs.build import build_definitions
+from bq_assets.defs.job import main_job
+from bq_assets.defs.launch import QUIET
+from bq_assets.pipeline.session import Session
+from bq_assets.pipeline.steps import STEPS
+from bq_assets_tests.defs.folder import SATURATED
+from bq_assets_tests.team import Team
+
+MANUAL = Path(__file__).parents[2] / "docs" / "dagster.md"
+
+
+class Shelf(dg.IOManager):
+    def __init__(self):
+        self.stored = {}
+
+    def handle_output(self, context, obj):
+        self.stored[context.step_key] = obj
+
+    def load_input(self, context):
+        raise AssertionError("No asset here takes an input.")
+
+
+@pytest.fixture
+def shelf():
+    return Shelf()
+
+
+@pytest.fixture
+def merged(folder, shelf, monkeypatch):
+    """The manual's own lines, on a project with an executor, an IO manager and assets on both sides of ours."""
+
+    @dg.asset
+    def evals(file_name: dg.ResourceParam[str]) -> None:
+        folder.drop(file_name, SATURATED)
+
+    @dg.asset(deps=["quality"])
+    def a_dashboard():
+        return folder.query("select benchmark, status from quality")
+
+    resources = {"io_manager": shelf, "file_name": "2025-02-01.csv"}
+    names = {
+        "yours": dg.Definitions([evals, a_dashboard], resources=resources, executor=dg.multiprocess_executor)
+    }
+    monkeypatch.setattr("bq_assets.definitions.defs", build_definitions(folder.root))
+    exec(re.search(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.S)[1], names)
+    dg.Definitions.validate_loadable(names["defs"])
+    return names["defs"]
+
+
+def test_their_executor_stands_and_our_job_keeps_its_own(merged):
+    assert merged.resolve_implicit_global_asset_job_def().executor_def is dg.multiprocess_executor
+    assert merged.resolve_job_def(main_job.name).executor_def is dg.in_process_executor
+
+
+def test_a_drop_from_their_asset_starts_our_job(folder, merged, instance):
+    (folder.root / "drops" / "2025-01-01.csv").unlink()
+    Team(folder.root).run()
+    sensor = merged.resolve_sensor_def("new_drops")
+    context = dg.build_sensor_context(instance=instance, definitions=merged)
+    assert not sensor.evaluate_tick(context).run_requests
+    merged.resolve_implicit_global_asset_job_def().execute_in_process(
+        QUIET, instance, asset_selection=[dg.AssetKey("evals")]
+    )
+    assert len(sensor.evaluate_tick(context).run_requests) == 1
+
+
+def test_their_asset_reads_what_ours_published_and_their_io_manager_sees_none_of_ours(
+    merged, shelf, instance
+):
+    instance.add_dynamic_partitions("benchmarks", ["sums"])
+    names = [*(step.name for step in STEPS), "benchmark_quality", "a_dashboard"]
+    merged.resolve_implicit_global_asset_job_def().execute_in_process(
+        QUIET, instance, partition_key="sums", asset_selection=list(map(dg.AssetKey, names))
+    )
+    assert shelf.stored == {"a_dashboard": [("sums", "healthy")]}
+
+
+def test_steps_that_each_publish_give_the_same_tables_in_another_order(folder, tmp_path):
+    """A multiprocess executor knows only the declared dependencies."""
+    folder.drop("2025-01-02.csv", SATURATED, benchmark="words")
+    in_order, shuffled = Team(folder.root), Team(shutil.copytree(folder.root, tmp_path / "twin"))
+    now, done = datetime.now(UTC), set()
+    in_order.run(now=now)
+    while ready := [step for step in STEPS if step.name not in done and done.issuperset(step.upstream)]:
+        with closing(Session.begin(shuffled.project, "run")) as session:
+            session.now = now
+            ready[-1].run(session)
+            session.publish()
+        done.add(ready[-1].name)
+    for table in done - {"cbrc", "ds", "cad", "bqs", "drops", "report"}:
+        select = f"SELECT COLUMNS(lambda name: name != 'run_id') FROM {table} ORDER BY ALL"
+        assert shuffled.query(select) == in_order.query(select), table
+    assert [alert["benchmark"] for alert in shuffled.query("SELECT benchmark FROM alerts")] == ["words"]
