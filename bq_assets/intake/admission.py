@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 
 from bq_assets.intake.catalog import Catalog
 from bq_assets.intake.examining import Examined, Examiner
-from bq_assets.intake.facts import to_facts
-from bq_assets.intake.inspecting import summarise
+from bq_assets.intake.facts import Holding, to_facts
+from bq_assets.intake.inspecting import Summary, summarise
 from bq_assets.intake.ledger import DropVersion, Ledger
+from bq_assets.intake.limits import Census
 from bq_assets.intake.path_dates import ISO_DATE
+from bq_assets.intake.roster import build_roster
 from bq_assets.intake.rules import Gate
 from bq_assets.intake.scanning import Found
 from bq_assets.readers.rows import Problem
@@ -20,6 +22,8 @@ from bq_assets.workers import Workers
 
 # The gate has a fixed cost for each call, so small files go through it together.
 BATCH_ROWS = 500_000
+# How a reader tells of an error from the system, such as a full disk, which may pass with no change to the file.
+SYSTEM_ERROR = "cannot be read ("
 Accepted = list[tuple[DropVersion, pa.Table]]
 
 
@@ -38,10 +42,16 @@ class Admission:
     warnings: list[str] = field(default_factory=list)
     # Without them, files are read one by one in this thread.
     workers: Workers | None = None
+    # What the ledger's drops hold.
+    holdings: Sequence[Holding] = ()
 
     def __post_init__(self) -> None:
         self.revision = self.ledger.revision + 1
         self.score_headers: dict[str, str | None] = {}
+        counted = [h for h in self.holdings if not self.ledger.versions[h.drop_id].removed_in]
+        self._census = Census(counted)
+        self._ahead = [h for h in counted if self._is_ahead(self.ledger.versions[h.drop_id])]
+        self._returned: set[str] = set()
         self._examiner = Examiner(self.ledger, self.settings, self.catalog, self.on_file, self.warnings)
 
     def admit_files(self, files: Sequence[Found]) -> Iterator[Accepted]:
@@ -49,6 +59,7 @@ class Admission:
         for version in self.ledger.latest().values():
             if version.is_present != (version.path in present):
                 self.ledger.put(replace(version, is_present=not version.is_present))
+                self._returned.add(version.path)
         # Dated paths go first, so that of two copies the undated one is the duplicate.
         files = sorted(files, key=lambda file: (not ISO_DATE.search(file.path), file.path))
         yield from self._admit_in_batches(files)
@@ -79,7 +90,19 @@ class Admission:
         file, reading = examined.file, examined.reading
         last = next(reversed(self.ledger.of_path(file.path)), None)
         unchanged = last if last and last.has_bytes(examined.digest, examined.companion_digests) else None
-        is_retry = unchanged and unchanged.status in ("rejected", "ignored")
+        if last and (withdrawn := self._still_withdrawn(examined)):
+            again = replace(withdrawn, id=last.id, stamp=examined.stamp, added_in=None, removed_in=None)
+            return self.ledger.put(again), None
+        # What could not be read, was mended and has failed again is news.
+        is_relapse = not examined.digest and file.path in self._returned
+        self._returned.discard(file.path)
+        is_retry = unchanged and unchanged.status in ("rejected", "ignored") and not is_relapse
+        summary = None
+        if reading.rows is not None and not problems:
+            summary = examined.summary or summarise(file.path, reading, reading.rows)
+        crowding = summary and self._census.add(summary.models, summary.benchmarks)
+        may_pass = crowding or any(SYSTEM_ERROR in problem.what for problem in problems)
+        problems = [crowding] if crowding else problems
         version = DropVersion(
             id=unchanged.id if unchanged and is_retry else self.ledger.next_id,
             path=file.path,
@@ -87,7 +110,7 @@ class Admission:
             digest=examined.digest,
             stamp=examined.stamp,
             seen_at=self.now,
-            judged_under=examined.judging_key,
+            judged_under="" if may_pass else examined.judging_key,
             companions=reading.companions,
             companion_digests=examined.companion_digests,
             reason=reading.ignored,
@@ -98,9 +121,10 @@ class Admission:
             return self.ledger.put(
                 replace(version, status="rejected", reason=reason, problems=messages)
             ), None
-        if reading.rows is None:
+        if reading.rows is None or summary is None:
+            if reading.companions:
+                self._remove(examined.continues, "It was read alone, before the rest of its log had arrived.")
             return self.ledger.put(version), None
-        summary = examined.summary or summarise(file.path, reading, reading.rows)
         version = replace(
             version,
             status="loaded",
@@ -117,30 +141,72 @@ class Admission:
             ), None
         self.score_headers[file.path] = reading.headers.get("score")
         self.warnings += [f"{file.path}: {note}" for note in reading.notes]
-        version = self._enter(version, unchanged.duplicate_of if unchanged else None)
+        version = self._after_rivals(version, summary)
+        version = self._enter(version, examined.continues, unchanged.duplicate_of if unchanged else None)
+        if version.added_in and version.seen_at > self.now:
+            self.warnings.append(
+                f"{file.path} is dated {version.seen_at:%Y-%m-%d %H:%M} UTC, so that it follows an earlier "
+                "load of the same models. The clock has gone back since: check it."
+            )
         return version, to_facts(reading.rows, version) if version.added_in else None
 
-    def _enter(self, version: DropVersion, was_copy_of: int | None) -> DropVersion:
-        """Give an accepted version its place beside its file's earlier ones, and beside its copies."""
-        restated = [
-            each for each in self.ledger.of_path(version.path) if each.added_in and not each.removed_in
+    def _still_withdrawn(self, examined: Examined) -> DropVersion | None:
+        """The withdrawn version that a file still is, after a time in which it could not be read."""
+        *before, last = self.ledger.of_path(examined.file.path)
+        if before and last.status == "rejected" and not (last.was_read and last.judged_under):
+            was = before[-1]
+            if was.status == "withdrawn" and was.has_bytes(examined.digest, examined.companion_digests):
+                return was
+        return None
+
+    def _is_ahead(self, version: DropVersion) -> bool:
+        return version.path_date is None and version.seen_at >= self.now
+
+    def _after_rivals(self, version: DropVersion, summary: Summary) -> DropVersion:
+        """The later load wins, whatever the clock says.
+
+        Only a load of the same model and benchmark holds it back, so a clock that was once years ahead
+        leaves all other results their true dates.
+        """
+        if not self._ahead or version.path_date:
+            return version
+        benchmarks = {self.catalog.benchmark(name).name for name in summary.benchmarks}
+        rivals = [h for h in self._ahead if self.catalog.benchmark(h.benchmark).name in benchmarks]
+        names = build_roster({*summary.models}.union(*(h.models for h in rivals)), self.catalog).canonical
+        own = {names.get(model, model) for model in summary.models}
+        times = [
+            self.ledger.versions[rival.drop_id].seen_at
+            for rival in rivals
+            if any(names.get(model, model) in own for model in rival.models)
         ]
+        return replace(version, seen_at=max(times) + timedelta(microseconds=1)) if times else version
+
+    def _remove(self, ids: Sequence[int], reason: str) -> None:
+        for version in map(self.ledger.versions.__getitem__, ids):
+            self.ledger.put(replace(version, status="superseded", reason=reason, removed_in=self.revision))
+
+    def _enter(self, version: DropVersion, continues: Sequence[int], was_copy_of: int | None) -> DropVersion:
+        """Give an accepted version its place beside its file's earlier ones, and beside its copies."""
+        restated = self.ledger.standing(version.path)
         if was_copy_of:
             # It holds old results, which must not pass for today's.
             version = replace(version, seen_at=self.ledger.versions[was_copy_of].seen_at)
+        if restated and restated[-1].has_bytes(version.digest, version.companion_digests):
+            version = replace(version, seen_at=restated[-1].seen_at)
+            self._remove(
+                [restated.pop().id], "The same file was read again, and replaces this reading whole."
+            )
+        # A half-copied file may end in half a name, which must not stand as a pair of its own.
+        while restated and restated[-1].id in continues:
+            self._remove([restated.pop().id], "The file was completed or added to, and replaces this whole.")
         if original := self._original_of(version):
             reason = f"The same bytes as {original.path}."
             version = replace(version, status="duplicate", reason=reason, duplicate_of=original.id)
             if not restated:
                 return self.ledger.put(version)
         for each in restated:
-            if each is restated[-1] and each.has_bytes(version.digest, version.companion_digests):
-                reason = "The same file was read again, and replaces this reading whole."
-                self.ledger.put(replace(each, status="superseded", reason=reason, removed_in=self.revision))
-                version = replace(version, seen_at=each.seen_at)
-            else:
-                reason = "The file changed. Pairs of model and benchmark that it no longer holds still stand."
-                self.ledger.put(replace(each, status="superseded", reason=reason))
+            reason = "The file changed. Pairs of model and benchmark that it no longer holds still stand."
+            self.ledger.put(replace(each, status="superseded", reason=reason))
         return self.ledger.put(replace(version, added_in=self.revision))
 
     def _original_of(self, version: DropVersion) -> DropVersion | None:

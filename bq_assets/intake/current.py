@@ -14,9 +14,16 @@ from bq_assets.intake.evidence import Evidence
 from bq_assets.intake.facts import Codes, from_micros, is_constant, renamed, to_micros
 from bq_assets.intake.item_set import choose_item_set, covers
 from bq_assets.intake.likeness import mixed_questions, mixed_setups
-from bq_assets.intake.runs import Runs, choose_runs, collect_runs
+from bq_assets.intake.runs import Runs, TooManyCells, choose_runs, collect_runs
 from bq_assets.intake.scales import scale_problems
-from bq_assets.intake.standing import Columns, after_restatements, dated_until, group_ids, newest_of_each
+from bq_assets.intake.standing import (
+    Columns,
+    after_restatements,
+    dated_until,
+    group_ids,
+    largest,
+    newest_of_each,
+)
 from bq_assets.metrics.records import Bools, Ints
 from bq_assets.metrics.sheet import Item, ModelRun, Remarks, Sheet
 from bq_assets.settings import BenchmarkSettings, Settings
@@ -39,7 +46,10 @@ def resolve(
     facts = after_restatements(facts, evidence.drops)
     if not len(facts.row):
         return None
-    runs = collect_runs(facts, len(evidence.items), evidence.drops)
+    try:
+        runs = collect_runs(facts, len(evidence.items), evidence.drops, len(evidence.facts.row))
+    except TooManyCells as excess:
+        return _unmeasured(evidence, facts, str(excess))
     pins = settings.for_benchmark(evidence.entry.name, *evidence.entry.aliases)
     has = ~np.isnan(runs.results)
     barred, metric_notes = barred_runs(evidence, runs, pins)
@@ -123,6 +133,27 @@ def resolve(
     )
 
 
+def _unmeasured(evidence: Evidence, facts: Columns, excess: str) -> Sheet:
+    """A sheet in which no model counts, and which says why."""
+    width = max(len(evidence.items), len(evidence.models)) + 1
+    drop_id = facts.drop_id.astype(np.int64)
+    pairs = [group_ids(drop_id * width + codes + 1)[0] for codes in (facts.item, facts.model)]
+    sizes = np.bincount(np.concatenate(pairs) // width)
+    ids = sorted(np.flatnonzero(sizes).tolist(), key=lambda id_: -sizes[id_])
+    paths = listing(dict.fromkeys(evidence.drops[id_].path for id_ in ids), 3)
+    warning = (
+        f"It is not measured, since its drops together hold {excess}. Check that models share their items' ids, "
+        f"and its aliases; or withdraw a drop. The largest are {paths}."
+    )
+    dates = largest(facts.dated_at, facts.model, len(evidence.models))
+    drop_of = largest(facts.drop_id, facts.model, len(evidence.models)).tolist()
+    runs = tuple(
+        ModelRun(evidence.models[model], False, None, None, 0.0, from_micros(dates[model]), (drop_of[model],))
+        for model in np.unique(facts.model).tolist()
+    )
+    return Sheet(evidence.entry.name, runs, (), np.empty((len(runs), 0)), Remarks(warnings=(warning,)))
+
+
 def _item_set(
     evidence: Evidence, runs: Runs, has: Bools, pins: BenchmarkSettings, settings: Settings
 ) -> tuple[Bools, list[str]]:
@@ -145,7 +176,9 @@ def _item_set(
         return np.zeros(has.shape[1], bool), warnings
     # Limited runs have a say only where there is nothing else.
     voting = ~runs.limited if (~runs.limited).any() else runs.limited
-    return choose_item_set(has[voting], voters(evidence, runs)[voting], settings.metrics).copy(), warnings
+    return choose_item_set(
+        has & voting[:, None], runs.results, voters(evidence, runs), settings.metrics
+    ), warnings
 
 
 def _first_days(facts: Columns) -> dict[int, date]:

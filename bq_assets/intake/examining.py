@@ -35,6 +35,7 @@ class Examined:
     # A rejection may also be cured by a declared scale, or by a newer bq-assets.
     judging_key: str = ""
     summary: Summary | None = None
+    continues: tuple[int, ...] = ()
 
 
 class Terms(NamedTuple):
@@ -65,13 +66,17 @@ class Examiner:
         self._terms: dict[tuple[int, tuple[tuple[str, str], ...] | None], Terms] = {}
 
     def examine(self, files: Sequence[Found], workers: Workers | None) -> Iterator[Examined]:
-        tasks = list(self._tasks(files))
+        tasks = [(*task, self._ledger.standing(task[0].path)) for task in self._tasks(files)]
+        listed = {os.path.normpath(file.location): file.stamp for file in files} if tasks else {}
         # Workers are not troubled when there is nothing to read.
         results = workers.map(inspect_file, tasks) if workers and tasks else starmap(inspect_file, tasks)
-        for (file, options, last), seen in zip(tasks, results, strict=True):
+        for (file, options, last, earlier), seen in zip(tasks, results, strict=True):
             if workers and (seen.was_changing or (seen.reading and not seen.digest)):
                 # A worker on another machine may have another file at that path, or none.
-                seen = inspect_file(file, options, last)
+                seen = inspect_file(file, options, last, earlier)
+            # The listing tells of a change to a companion even where the file server's clock is not ours.
+            if any(listed.get(os.path.normpath(at), own) != own for at, own in seen.companion_stamps.items()):
+                seen = Inspection(seen.stamp, was_changing=True)
             if examined := self._take(file, last, seen):
                 yield examined
 
@@ -82,7 +87,7 @@ class Examiner:
             terms = self._terms_of(file)
             last = next(reversed(self._ledger.of_path(file.path)), None)
             is_settled = last and (last.status == "withdrawn" or last.judged_under in terms[1:])
-            if not (last and is_settled and last.digest) or file.path in self._due:
+            if not (last and is_settled and last.was_read) or file.path in self._due:
                 yield file, terms.options, None
             elif current_stamp(file, last.companions) != last.stamp:
                 yield file, terms.options, last
@@ -117,6 +122,7 @@ class Examiner:
             reading_key,
             judging_key,
             seen.summary,
+            seen.continues,
         )
 
     def second_look(self, files: Sequence[Found]) -> list[Found]:

@@ -19,7 +19,8 @@ EXTENSIONS = r"(?:\.(?i:csv|tsv|txt|jsonl?|ndjson|parquet|xlsx|eval|gz|zst|zip))
 
 def place_of(folder: Folder, root: Path) -> Path:
     place = root / Path(folder.path).expanduser()
-    if not place.exists() and (root / "drops" / folder.path).exists():
+    # Unlike Path's, these tests do not raise where a parent is closed to us.
+    if not os.path.exists(place) and os.path.exists(root / "drops" / folder.path):  # noqa: PTH110
         place = root / "drops" / folder.path
     return Path(os.path.normpath(place))
 
@@ -28,7 +29,7 @@ def missing_folders(root: Path, settings: Settings) -> list[str]:
     return [
         f"The folder {folder.path!r} of the settings is not at {place}. Correct its path, or mount it."
         for folder in settings.folder
-        if not folder.is_remote and not (place := place_of(folder, root)).is_dir()
+        if not folder.is_remote and not os.path.isdir(place := place_of(folder, root))  # noqa: PTH112
     ] + [
         f"The folder {folder.path!r} of the settings holds no objects. Check its prefix."
         for folder in settings.folder

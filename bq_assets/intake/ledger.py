@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Literal
 
@@ -17,7 +17,7 @@ class DropVersion:
     digest: str
     stamp: str
     seen_at: datetime
-    # The settings that it was judged under.
+    # The settings that it was judged under; empty if every run is to try it again.
     judged_under: str
     n_rows: int = 0
     reason: str | None = None
@@ -36,6 +36,10 @@ class DropVersion:
     # Its rows count from the first of these revisions of the ledger, up to the second.
     added_in: int | None = None
     removed_in: int | None = None
+
+    @property
+    def was_read(self) -> bool:
+        return bool(self.digest) and all(self.companion_digests)
 
     def has_bytes(self, digest: str, companion_digests: tuple[str, ...]) -> bool:
         """A companion that is gone is no change: deleting a file removes nothing."""
@@ -77,6 +81,14 @@ class Ledger:
     def of_path(self, path: str) -> list[DropVersion]:
         return [self.versions[id_] for id_ in self._ids_by_path.get(path, [])]
 
+    def standing(self, path: str) -> list[DropVersion]:
+        """The file's versions whose rows count now."""
+        return [each for each in self.of_path(path) if each.added_in and not each.removed_in]
+
+    def replaced_by(self, version: DropVersion) -> list[DropVersion]:
+        """The earlier versions whose place it took whole."""
+        return [v for v in self.of_path(version.path) if v.removed_in and v.removed_in == version.added_in]
+
     def with_digest(self, digest: str) -> list[DropVersion]:
         return [self.versions[id_] for id_ in self._ids_by_digest.get(digest, [])]
 
@@ -94,4 +106,16 @@ class Ledger:
 
     def counting(self, revision: int | None = None) -> dict[int, DropVersion]:
         revision = self.revision if revision is None else revision
-        return {id_: version for id_, version in self.versions.items() if version.counts_in(revision)}
+        # A version that took another's place answers for that one's days too.
+        since: dict[tuple[str, int | None], datetime] = {}
+        counting = {}
+        for version in self.versions.values():
+            first = min(version.seen_at, since.get((version.path, version.added_in), version.seen_at))
+            if version.removed_in:
+                place = version.path, version.removed_in
+                since[place] = min(first, since.get(place, first))
+            if version.counts_in(revision):
+                counting[version.id] = (
+                    version if first == version.seen_at else replace(version, seen_at=first)
+                )
+        return counting

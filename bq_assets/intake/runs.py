@@ -7,6 +7,7 @@ import numpy as np
 
 from bq_assets.intake.facts import Codes, is_constant
 from bq_assets.intake.ledger import DropVersion
+from bq_assets.intake.limits import MOST_CELLS, too_many_cells
 from bq_assets.intake.standing import Columns, cell_means, group_ids, largest, latest, newest_of_each
 from bq_assets.metrics.records import Bools, Floats, Ints
 
@@ -34,9 +35,18 @@ class Runs:
         return newest_of_each(self.run_of_fact, codes[facts.row], facts.dated_at, len(self.model))
 
 
-def collect_runs(facts: Columns, n_items: int, drops: Mapping[int, DropVersion]) -> Runs:
+class TooManyCells(Exception):
+    """Drops that each keep within the limits can pass them together."""
+
+
+def collect_runs(
+    facts: Columns, n_items: int, drops: Mapping[int, DropVersion], n_facts: int = MOST_CELLS
+) -> Runs:
+    """Sparseness is judged by `n_facts`, all that the benchmark has, so that a past day is no sparser."""
     n_setups = int(facts.setup.max(initial=-1)) + 2
     keys, run = _run_of_each(facts, n_setups)
+    if what := too_many_cells(len(keys), n_items, n_facts):
+        raise TooManyCells(what)
     # An errored item is no result, so it does not replace an earlier score.
     scored = ~np.isnan(facts.score)
     if scored.all():

@@ -1,7 +1,7 @@
 """CAD, the capability alignment deviation of "Benchmark²: Systematic Evaluation of LLM Benchmarks"."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,11 +11,32 @@ from bq_assets.metrics.intervals import with_interval
 from bq_assets.metrics.records import Benchmark, Estimate, Floats, Ints, Member
 from bq_assets.settings import MetricSettings
 
+# Pairs of siblings on one benchmark: about what one family of 1,400 sizes has.
+MOST_PAIRS = 1_000_000
 _CELLS_AT_ONCE = 1 << 18
 
 
 def family_pairs(models: Sequence[str], members: Mapping[str, Member]) -> list[tuple[int, int]]:
-    """The positions (smaller, larger) of every two models of one family and different size."""
+    """The positions (smaller, larger) of every two models of one family and different size; none if too many."""
+    families = _families(models, members)
+    if _n_pairs(families) > MOST_PAIRS:
+        return []
+    return [
+        (smaller, larger)
+        for family in families
+        for smaller, small_size in family
+        for larger, large_size in family
+        if small_size < large_size
+    ]
+
+
+def _n_pairs(families: list[list[tuple[int, float]]]) -> int:
+    alike = (n for family in families for n in Counter(size for _, size in family).values())
+    return sum(math.comb(len(family), 2) for family in families) - sum(math.comb(n, 2) for n in alike)
+
+
+def _families(models: Sequence[str], members: Mapping[str, Member]) -> list[list[tuple[int, float]]]:
+    """The position and size of each family's models."""
     unranked = {member.family for member in members.values() if member.rank is None}
     families: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
     for position, model in enumerate(models):
@@ -23,13 +44,7 @@ def family_pairs(models: Sequence[str], members: Mapping[str, Member]) -> list[t
             size = member.params_b if member.family in unranked else member.rank
             if size is not None:
                 families[member.family].append((position, size))
-    return [
-        (smaller, larger)
-        for family in families.values()
-        for smaller, small_size in family
-        for larger, large_size in family
-        if small_size < large_size
-    ]
+    return list(families.values())
 
 
 def inversions_by_item(results: Floats, pairs: Sequence[tuple[int, int]]) -> tuple[Floats, Ints]:
@@ -51,6 +66,9 @@ def measure_cad(benchmark: Benchmark, members: Mapping[str, Member], settings: M
     if benchmark.item_problem:
         return Estimate(None, reason=benchmark.item_problem)
     pairs = family_pairs(benchmark.models, members)
+    if not pairs and (n_pairs := _n_pairs(_families(benchmark.models, members))):
+        excess = f"its families make {n_pairs:,} pairs, and the limit is {MOST_PAIRS:,}"
+        return Estimate(None, reason=f"{excess}; split them in models.csv")
     if not pairs:
         return Estimate(
             None, reason="no two models are of one family and differ in size; give both in models.csv"

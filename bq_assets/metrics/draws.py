@@ -58,13 +58,19 @@ def item_draws(benchmark: Benchmark) -> ItemDraws:
     return _KNOWN[benchmark]
 
 
-def _item_draws(benchmark: Benchmark) -> ItemDraws:
-    cells = hash_values(benchmark.results)
+def signatures(cells: Hashes) -> tuple[Hashes, Hashes]:
+    """A hash of each row and of each column, whatever their order."""
     # Rows and columns describe each other in turn. Wrapping integer sums are exact in any order.
     columns = np.ones(cells.shape[1], dtype=np.uint64)
     for _ in range(_HASH_ROUNDS):
         rows = scramble(cells @ columns)
         columns = scramble(np.einsum("m,mi->i", rows, cells))
+    return rows, columns
+
+
+def _item_draws(benchmark: Benchmark) -> ItemDraws:
+    cells = hash_values(benchmark.results)
+    rows, _ = signatures(cells)
     # Names only settle the order of models that the results cannot tell apart.
     model_order = np.lexsort((np.array(benchmark.models, dtype=str), rows))
     places = scramble(np.argsort(model_order).astype(np.uint64))

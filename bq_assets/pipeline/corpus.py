@@ -13,6 +13,7 @@ from bq_assets.intake.current import resolve
 from bq_assets.intake.evidence import Evidence, gather
 from bq_assets.intake.facts import Holding, of_subject
 from bq_assets.intake.ledger import DropVersion
+from bq_assets.intake.limits import MOST_BENCHMARKS
 from bq_assets.intake.roster import Roster, build_roster
 from bq_assets.keys import content_key
 from bq_assets.metrics.sheet import Sheet
@@ -40,6 +41,25 @@ def sheet_from(source: Source, settings: Settings, cutoff: datetime | None = Non
     return resolve(gather(*source), settings, cutoff)
 
 
+def _splits(config: Config, holdings: Iterable[Holding]) -> tuple[set[str], list[str]]:
+    """The benchmarks to split by subject, and a warning for each that has too many."""
+    subjects: dict[str, set[str | None]] = defaultdict(set)
+    for holding in holdings:
+        entry = config.benchmark(holding.benchmark)
+        subjects[entry.name].update(holding.subjects if config.pins(entry).split_by_subject else ())
+    splitting, warnings, total = set(), [], len(subjects)
+    for size, name in sorted((len(own), name) for name, own in subjects.items() if own):
+        total += size - 1
+        if total <= MOST_BENCHMARKS:
+            splitting.add(name)
+        else:
+            warnings.append(
+                f"{name} is not split, since its {size:,} subjects would pass the limit of "
+                f"{MOST_BENCHMARKS:,} benchmarks. Check which column holds the subject."
+            )
+    return splitting, warnings
+
+
 class Corpus:
     def __init__(
         self,
@@ -60,13 +80,14 @@ class Corpus:
         # For the parts of a split benchmark, the subject of each.
         self._subjects: dict[str, str | None] = {}
         self._whole_names: set[str] = set()
+        splitting, self._unsplit = _splits(config, [h for h in holdings if h.drop_id in drops])
         for drop_id, written, models, subjects in holdings:
             if drop_id not in drops:
                 continue
             entry = config.benchmark(written)
             self._whole_names.add(entry.name)
             parts: dict[str, str | None] = {}
-            if config.pins(entry).split_by_subject:
+            if entry.name in splitting:
                 parts = {
                     f"{entry.name}/{subject}" if subject else entry.name: subject for subject in subjects
                 }
@@ -115,7 +136,7 @@ class Corpus:
             "The settings have a section for": self.config.settings.benchmark,
             "exclusions.csv names": self.config.exclusions,
         }
-        return [
+        return self._unsplit + [
             f"{place} {name!r}, which has no results. {did_you_mean(name, self.benchmarks)}"
             for place, names in places.items()
             for name in names

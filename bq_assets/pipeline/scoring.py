@@ -13,6 +13,7 @@ from bq_assets.intake.admission import Accepted, Admission
 from bq_assets.intake.examining import Examined
 from bq_assets.intake.facts import joined, split_drops
 from bq_assets.intake.folders import find_drops, with_folders
+from bq_assets.intake.inspecting import within_limits
 from bq_assets.intake.ledger import Ledger
 from bq_assets.intake.packing import PackedFacts
 from bq_assets.intake.rules import check_directly
@@ -72,7 +73,7 @@ def score_files(files: Sequence[Found], config: Config, progress: Progress = lam
 
 def score_reading(name: str, reading: Reading, config: Config) -> Scored:
     admission = fresh_admission(config, lambda text: None)
-    batch = admission.admit([Examined(Found(name, name, ""), reading)])
+    batch = admission.admit([Examined(Found(name, name, ""), within_limits(reading))])
     with open_workers(config.settings) as workers:
         return _score(admission, [batch], config, workers, lambda text: None)
 
