@@ -1,15 +1,17 @@
 """The Python API."""
 
 import os
+import reprlib
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import pandas as pd
 
 from bq_assets.analysis.cohorts import COHORTS
-from bq_assets.errors import InputError, did_you_mean
+from bq_assets.errors import InputError, match_name
 from bq_assets.intake.catalog import BenchmarkEntry, ModelEntry, parse_entries
 from bq_assets.pipeline.agreement import agreement_rows
 from bq_assets.pipeline.comparing import COMPARISON_COLUMNS, compare_rows
@@ -18,13 +20,16 @@ from bq_assets.pipeline.looking_back import read_history
 from bq_assets.pipeline.scoring import data_directory_among, find_files, score_files, score_reading
 from bq_assets.pipeline.selecting import Request, item_rows, proof_rows, select_from
 from bq_assets.pipeline.standing import open_standing
-from bq_assets.project import Project, locate, read_config
+from bq_assets.project import Project, data_directory, read_config, with_home
 from bq_assets.readers.frame import read_frame
 from bq_assets.readers.options import ReadOptions
+from bq_assets.warehouse.agreement_tables import AGREEMENT
+from bq_assets.warehouse.item_tables import ITEM_QUALITY
 from bq_assets.warehouse.schema import QUALITY_COLUMNS
 
 PathLike: TypeAlias = str | os.PathLike[str]
 DTYPES = {"DOUBLE": "float64", "INTEGER": "Int64"}
+KINDS: dict[type, str] = {str: "text", float: "a number", int: "a whole number"}
 
 
 def score(
@@ -33,18 +38,22 @@ def score(
     benchmarks: PathLike | pd.DataFrame | None = None,
     *,
     resamples: int | None = None,
+    data: PathLike | None = None,
 ) -> pd.DataFrame:
     """The `quality` table of these results, the worst benchmark first. Nothing is stored.
 
-    `models` and `benchmarks` are models.csv and benchmarks.csv, as files or as frames. A data directory
-    brings its own. A rejected file gives a warning; `InputError` is raised if no result can be read.
+    `models` and `benchmarks` are models.csv and benchmarks.csv, as files or as frames. A data directory,
+    as the one path or as `data`, brings its own and its settings. A rejected file gives a warning;
+    `InputError` is raised if no result can be read.
     """
     source = paths_or_dataframe
     paths = []
     if not isinstance(source, pd.DataFrame):
-        paths = [Path(path) for path in ([source] if isinstance(source, str | os.PathLike) else source)]
-    root = data_directory_among(paths)
-    config = read_config(root, _path(models), _path(benchmarks))
+        paths = [
+            _a_path(path, "The results must be one DataFrame, or paths") for path in _one_or_many(source)
+        ]
+    root = data_directory_among(paths) if data is None else data_directory(_path("data", data))
+    config = read_config(root, _catalog_file("models", models), _catalog_file("benchmarks", benchmarks))
     catalog = config.catalog.model_dump()
     if isinstance(models, pd.DataFrame):
         catalog["models"] = parse_entries(ModelEntry, "models", _lines(models))
@@ -65,10 +74,6 @@ def score(
     return pd.DataFrame(scored.rows, columns=list(QUALITY_COLUMNS)).astype(dtypes)
 
 
-def _path(given: PathLike | pd.DataFrame | None) -> Path | None:
-    return None if given is None or isinstance(given, pd.DataFrame) else Path(given)
-
-
 def _lines(frame: pd.DataFrame) -> Iterator[tuple[int, list[str]]]:
     frame = frame.reset_index() if frame.index.name else frame
     yield 1, [str(column) for column in frame.columns]
@@ -83,18 +88,21 @@ def history(
     data: PathLike | None = None,
 ) -> pd.DataFrame:
     """Quality on each day, of one benchmark or of all. `data` is the data directory, as for the commands."""
-    if cohort not in ("all", *COHORTS):
-        raise InputError(f"There is no cohort {cohort!r}. {did_you_mean(cohort, ('all', *COHORTS))}")
-    frame: pd.DataFrame = read_history(Project.open(_path(data)), benchmark, cohort).to_pandas(
-        date_as_object=False
+    _require(str, cohort=cohort)
+    _require(str | None, benchmark=benchmark)
+    table = read_history(
+        Project.open(_path("data", data)), benchmark, match_name("cohort", cohort, ("all", *COHORTS))
     )
+    frame: pd.DataFrame = table.to_pandas(date_as_object=False)
     return frame
 
 
 def items(benchmark: str, *, data: PathLike | None = None) -> pd.DataFrame:
     """A benchmark's items, the most suspect first."""
-    with open_standing(_path(data)) as standing:
-        return pd.DataFrame(read_items(standing, standing.benchmark_named(benchmark))[0])
+    _require(str, benchmark=benchmark)
+    with open_standing(_path("data", data)) as standing:
+        rows, _ = read_items(standing, standing.benchmark_named(benchmark))
+    return pd.DataFrame(rows, columns=list(dict.fromkeys(["item", "verdict", *ITEM_QUALITY.columns])))
 
 
 def select(
@@ -107,30 +115,75 @@ def select(
     data: PathLike | None = None,
 ) -> pd.DataFrame:
     """The items of a smaller test set. `attrs["proof"]` holds its held-out trials. Nothing is stored."""
-    with open_standing(_path(data)) as standing:
-        choice = select_from(standing, locate(_path(data)), benchmark, Request(ratio, count, tau, method))
+    _require(str, benchmark=benchmark)
+    _require(str | None, method=method)
+    _require(Real | None, ratio=ratio, tau=tau)
+    _require(Integral | None, count=count)
+    request, project = Request(ratio, count, tau, method), Project.open(_path("data", data))
+    with open_standing(project.root) as standing:
+        choice = select_from(standing, project.root, benchmark, request, project.settings.selection.ratio)
         frame = pd.DataFrame(item_rows(choice))
         frame.attrs["proof"] = proof_rows(choice, choice.pool.prove(choice.selection))
     return frame
 
 
 def agree(
+    benchmark: str | None = None,
     *,
-    reference: Sequence[str] = (),
+    reference: str | Iterable[str] | None = None,
     correlation: Literal["kendall", "pearson"] = "kendall",
     draws: Literal["random", "adjacent"] = "random",
+    draw_size: int | None = None,
     data: PathLike | None = None,
 ) -> pd.DataFrame:
-    """Each benchmark's agreement with the reference benchmarks, or with all the others."""
-    for typed, choices in ((correlation, ("kendall", "pearson")), (draws, ("random", "adjacent"))):
-        if typed not in choices:
-            raise InputError(f"There is no {typed!r}. {did_you_mean(typed, choices)}")
-    with open_standing(_path(data)) as standing:
-        names = [reference] if isinstance(reference, str) else reference
-        return pd.DataFrame(agreement_rows(standing, names, correlation, draws))
+    """Each benchmark's agreement, or one's, with the reference benchmarks or with all the others."""
+    names = [] if reference is None else _one_or_many(reference)
+    for name in names:
+        _require(str, reference=name)
+    _require(str | None, benchmark=benchmark)
+    _require(Integral | None, draw_size=draw_size)
+    with open_standing(_path("data", data)) as standing:
+        own = None if benchmark is None else standing.benchmark_named(benchmark)
+        rows = agreement_rows(standing, names, correlation, draws, draw_size)
+    return pd.DataFrame(
+        [row for row in rows if own in (None, row["benchmark"])], columns=list(AGREEMENT.columns)
+    )
 
 
-def compare(a: str, b: str, *, data: PathLike | None = None) -> pd.DataFrame:
-    """Whether two models' difference is real, on every benchmark."""
-    with open_standing(_path(data)) as standing:
-        return pd.DataFrame(compare_rows(standing, a, b), columns=list(COMPARISON_COLUMNS))
+def compare(model_a: str, model_b: str, *, data: PathLike | None = None) -> pd.DataFrame:
+    """Whether two models' difference, A minus B, is real, on every benchmark."""
+    _require(str, model_a=model_a, model_b=model_b)
+    with open_standing(_path("data", data)) as standing:
+        return pd.DataFrame(compare_rows(standing, model_a, model_b), columns=list(COMPARISON_COLUMNS))
+
+
+def _require(kind: Any, **arguments: object) -> None:
+    wanted = next(words for each, words in KINDS.items() if issubclass(each, kind))
+    for name, value in arguments.items():
+        if not isinstance(value, kind) or isinstance(value, bool):
+            raise InputError(f"{name} must be {wanted}, and is {reprlib.repr(value)}.")
+
+
+def _one_or_many(given: Any) -> list[Any]:
+    return (
+        list(given)
+        if isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping)
+        else [given]
+    )
+
+
+def _path(name: str, given: object) -> Path | None:
+    return None if given is None else _a_path(given, f"{name} must be a path")
+
+
+def _a_path(given: object, rule: str) -> Path:
+    if not isinstance(given, str | os.PathLike) or given == "":
+        shown = "empty" if isinstance(given, str) else f"of type {type(given).__name__}"
+        raise InputError(f"{rule}, and this one is {shown}.")
+    return with_home(Path(given))
+
+
+def _catalog_file(name: str, given: object) -> Path | None:
+    if given is None or isinstance(given, pd.DataFrame):
+        return None
+    return _a_path(given, f"{name} must be a DataFrame or the path of a {name}.csv")

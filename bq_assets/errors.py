@@ -1,7 +1,9 @@
 """The one error that is the user's to fix."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
+
+from bq_assets.wording import listing
 
 
 class InputError(ValueError):
@@ -17,6 +19,20 @@ def did_you_mean(typed: str, choices: Iterable[str]) -> str:
         return "There are none yet."
     names = list(by_folded.values())
     return f"Choose from: {', '.join(names[:12])}{', …' if len(names) > 12 else ''}."
+
+
+def match_name(noun: str, name: str, known: Collection[str]) -> str:
+    """The known name that is meant, in any case of letters where that leaves no doubt."""
+    matches = [name] if name in known else [each for each in known if each.casefold() == name.casefold()]
+    if len(matches) != 1:
+        raise InputError(f"There is no {noun} {name!r}. {did_you_mean(name, known)}")
+    return matches[0]
+
+
+def only_one(given: Mapping[str, bool]) -> None:
+    """Refuses options that exclude each other."""
+    if sum(given.values()) > 1:
+        raise InputError(f"Give only one of {listing(name for name in given if given[name])}.")
 
 
 def missing_extra(extra: str, needed_by: str) -> InputError:

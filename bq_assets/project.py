@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from bq_assets.errors import InputError
 from bq_assets.intake.catalog import BenchmarkEntry, Catalog, read_catalog
 from bq_assets.intake.folders import find_drops
 from bq_assets.intake.scanning import Found
 from bq_assets.intake.subsets import Subset, read_exclusions, read_subsets
-from bq_assets.settings import BenchmarkSettings, Settings, read_settings
+from bq_assets.settings import BenchmarkSettings, MetricSettings, Settings, read_settings
 
 SETTINGS_FILE = "bq-assets.toml"
 MODELS_FILE = "models.csv"
@@ -74,14 +74,67 @@ class Config(BaseModel):
     def with_resamples(self, resamples: int | None) -> Self:
         if resamples is None:
             return self
-        if resamples < 0:
-            raise InputError("resamples must be 0 or more; 0 skips the intervals.")
-        metrics = self.settings.metrics.model_copy(update={"resamples": resamples})
+        try:
+            metrics = MetricSettings.model_validate(
+                self.settings.metrics.model_dump() | {"resamples": resamples}
+            )
+        except ValidationError as error:
+            fault = error.errors()[0]["msg"].removeprefix("Input ")
+            raise InputError(f"resamples {fault}. 1000 is usual, and 0 skips the intervals.") from None
         return self.model_copy(update={"settings": self.settings.model_copy(update={"metrics": metrics})})
 
 
+def with_home(path: Path) -> Path:
+    """`~` spelled out. As in a shell, the home of an unknown user stays as it is written."""
+    try:
+        return path.expanduser()
+    except RuntimeError:
+        return path
+
+
 def locate(directory: Path | None) -> Path:
-    return Path(directory or os.environ.get("BQ_ASSETS_DATA") or "data").expanduser().absolute()
+    return with_home(Path(directory or os.environ.get("BQ_ASSETS_DATA") or "data")).absolute()
+
+
+def require_openable(root: Path) -> None:
+    """DuckDB takes what follows a question mark for a URL's query, and takes a path only as UTF-8."""
+    real = Path(os.path.realpath(root))
+    if any(char == "?" or "\ud800" <= char <= "\udfff" for part in real.parts[1:] for char in part):
+        raise InputError(
+            f"{real} cannot hold a warehouse: DuckDB opens no path that has a ? or is not UTF-8. "
+            "Rename that folder, or use a UTF-8 locale."
+        )
+
+
+def data_directory(directory: Path | None) -> Path:
+    """As `locate`, for one that must exist."""
+    root = locate(directory)
+    try:
+        own = [root / name for name in ("drops", "warehouse", SETTINGS_FILE) if (root / name).exists()]
+    except OSError as error:
+        raise InputError(
+            f"{root} cannot be read ({error.strerror}). Check the path, and that you may read it."
+        ) from None
+    for path in own:
+        if path.name != SETTINGS_FILE and not path.is_dir():
+            raise InputError(f"{path} must be a folder, and is a file. Move it away.")
+    if own:
+        require_openable(root)
+        return root
+    for inner in (root, *root.parents):
+        if inner.name in ("drops", "warehouse", SETTINGS_FILE) and (inner.parent / "drops").is_dir():
+            raise InputError(f"{root} is inside a data directory. Give --data {inner.parent} instead.")
+    fault = (
+        "it has no drops/ folder"
+        if root.is_dir()
+        else "it is a file"
+        if root.exists()
+        else "it does not exist"
+    )
+    raise InputError(
+        f"{root} is not a data directory: {fault}. "
+        "Name yours with --data DIR, or make one with `bq-assets init DIR`."
+    )
 
 
 def read_config(root: Path | None, models: Path | None = None, benchmarks: Path | None = None) -> Config:
@@ -105,12 +158,7 @@ class Project:
 
     @classmethod
     def open(cls, directory: Path | None) -> Self:
-        root = locate(directory)
-        if not any((root / name).exists() for name in ("drops", "warehouse", SETTINGS_FILE)):
-            raise InputError(
-                f"{root} is not a data directory: it has no drops/ folder. "
-                "Name yours with --data DIR, or make one with `bq-assets init DIR`."
-            )
+        root = data_directory(directory)
         return cls(root, read_config(root))
 
     @property

@@ -2,16 +2,18 @@ from typing import Annotated, Literal
 
 import typer
 
-from bq_assets.cli.options import DataOption, Format, FormatOption
+from bq_assets.cli.options import DataOption, Format, FormatOption, text, text_argument
 
 
 def agree(
     benchmark: Annotated[
-        str | None, typer.Argument(metavar="[BENCHMARK]", help="Only this one, in detail.")
+        str | None, text_argument("BENCHMARK", "Only this one, in detail. Else all.")
     ] = None,
     reference: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A benchmark of the reference; repeat it for more. Else all."),
+        typer.Option(
+            metavar="BENCHMARK", parser=text, help="Compare with this one; repeat it for more. Else all."
+        ),
     ] = None,
     correlation: Annotated[
         Literal["kendall", "pearson"], typer.Option(help="Compare ranks, or scores.")
@@ -19,10 +21,10 @@ def agree(
     draws: Annotated[
         Literal["random", "adjacent"], typer.Option(help="Draw any models, or neighbours in rank.")
     ] = "random",
-    models: Annotated[
+    draw_size: Annotated[
         int | None, typer.Option(metavar="N", help="Models in each draw. Else 5, 10 and 20.")
     ] = None,
-    matrix: Annotated[bool, typer.Option("--matrix", help="Kendall's τ for each pair instead.")] = False,
+    matrix: Annotated[bool, typer.Option("--matrix", help="Kendall's tau for each pair instead.")] = False,
     output: FormatOption = Format.table,
     data: DataOption = None,
 ) -> None:
@@ -34,13 +36,13 @@ def agree(
     from bq_assets.pipeline.standing import open_standing
     from bq_assets.warehouse.agreement_tables import AGREEMENT, AGREEMENT_PAIRS
 
-    if matrix and (models is not None or (correlation, draws) != ("kendall", "random")):
+    if matrix and (draw_size is not None or (correlation, draws) != ("kendall", "random")):
         raise InputError(
-            "--matrix is Kendall's τ on all shared models: drop --correlation, --draws and --models."
+            "--matrix is Kendall's τ on all shared models: leave out --correlation, --draws and --draw-size."
         )
     with open_standing(data) as standing:
         name = None if benchmark is None else standing.benchmark_named(benchmark)
-        study = agreement_study(standing, reference or (), correlation, draws, models)
+        study = agreement_study(standing, reference or (), correlation, draws, draw_size)
     empty = "Nothing to compare yet. Put results of two benchmarks in drops/, then `bq-assets run`."
     if matrix:
         pairs = [

@@ -1,12 +1,20 @@
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated
 
 import typer
 
 from bq_assets.cli.exits import Exit
-from bq_assets.cli.options import DataOption, Format, FormatOption
-from bq_assets.errors import InputError, did_you_mean
+from bq_assets.cli.options import (
+    BenchmarkArgument,
+    DataOption,
+    Format,
+    FormatOption,
+    day_option,
+    text,
+    text_argument,
+)
+from bq_assets.errors import InputError, match_name, only_one
 
 app = typer.Typer(help="See, test and silence alerts.", no_args_is_help=True)
 
@@ -51,7 +59,7 @@ def list_alerts(output: FormatOption = Format.table, data: DataOption = None) ->
 @app.command("test")
 def send_test(
     benchmark: Annotated[
-        str | None, typer.Option(help="Send only where this benchmark's alerts go. Else everywhere.")
+        str | None, text_argument("BENCHMARK", "Send only where its alerts go. Else everywhere.")
     ] = None,
     output: FormatOption = Format.table,
     data: DataOption = None,
@@ -78,31 +86,33 @@ def send_test(
             f"{project.root / SETTINGS_FILE}, or to {URLS_VARIABLE}."
         )
     rows = [
-        {"destination": each.label, "result": "failed" if reason else "sent", "reason": reason}
+        {"destination": each.label, "status": "failed" if reason else "sent", "reason": reason}
         for each, reason in send_now(chosen, notice).items()
     ]
-    emit(rows, ["destination", "result", "reason"], output)
+    emit(rows, ["destination", "status", "reason"], output)
     if any(row["reason"] for row in rows):
         raise typer.Exit(Exit.INCOMPLETE)
 
 
 @app.command()
 def silence(
-    benchmark: Annotated[str, typer.Argument(help="The benchmark to hear nothing of.")],
-    metric: Annotated[str | None, typer.Option(help="Only this metric's alerts.")] = None,
-    length: Annotated[
+    benchmark: BenchmarkArgument,
+    metric: Annotated[
         str | None,
-        typer.Option("--for", metavar="LENGTH", help=f"Such as 12h, 3d or 2w. Else {_USUAL_SILENCE}."),
+        typer.Option("--metric", metavar="METRIC", help="Only its alerts, such as ds or cad. Else all."),
     ] = None,
-    until: Annotated[
-        datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="Until this day's end, in UTC."),
+    duration: Annotated[
+        str | None,
+        typer.Option("--for", metavar="DURATION", help=f"Such as 12h, 3d or 2w. Else {_USUAL_SILENCE}."),
     ] = None,
-    reason: Annotated[str, typer.Option(help="Shown by `alerts list`.")] = "",
+    until: Annotated[date | None, day_option("Until this day's end, in UTC.")] = None,
+    reason: Annotated[
+        str | None, typer.Option(metavar="TEXT", parser=text, help="Shown by `alerts list`.")
+    ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="End the silence now.")] = False,
     data: DataOption = None,
 ) -> None:
-    """Keep a benchmark's alerts in the log for a while. Those still open at the end are then sent."""
+    """Hold back a benchmark's alerts for a while. Those still open at the end are then sent."""
     from typing import get_args
 
     from bq_assets.alerts.outbox import open_outbox
@@ -113,17 +123,15 @@ def silence(
     from bq_assets.settings import Rule
     from bq_assets.wording import count
 
-    if (length is not None) + (until is not None) + clear > 1:
-        raise InputError("Give only one of --for, --until and --clear.")
-    metrics = get_args(Rule.model_fields["metric"].annotation)
-    if metric is not None and (metric := metric.lower()) not in metrics:
-        raise InputError(f"--metric: no alert watches {metric!r}. {did_you_mean(metric, metrics)}")
+    only_one({"--for": duration is not None, "--until": until is not None, "--clear": clear})
+    if metric is not None:
+        metric = match_name("metric", metric, get_args(Rule.model_fields["metric"].annotation))
     project, now = Project.open(data), datetime.now(UTC)
     name, _ = known_benchmark(project, benchmark)
     with open_outbox(project.warehouse_dir) as outbox:
         if not clear:
-            end = _end(length, until, now).timestamp()
-            add_silence(outbox, Silence(name, metric, end, reason), now.timestamp())
+            end = _end(duration, until, now).timestamp()
+            add_silence(outbox, Silence(name, metric, end, reason or ""), now.timestamp())
             write(_silenced(name, metric, end, reason))
         elif ended := clear_silences(outbox, name, metric, now.timestamp()):
             write(f"Ended {count(ended, 'silence')} of {name}.")
@@ -131,19 +139,19 @@ def silence(
             raise InputError(f"{name} has no such silence. `bq-assets alerts list` shows those in force.")
 
 
-def _end(length: str | None, until: datetime | None, now: datetime) -> datetime:
+def _end(duration: str | None, until: date | None, now: datetime) -> datetime:
     if until:
-        end = until.replace(hour=23, minute=59, second=59, tzinfo=UTC)
-    elif match := re.fullmatch(r"(\d{1,5})([mhdw])", _USUAL_SILENCE if length is None else length):
+        end = datetime.combine(until, time(23, 59, 59), UTC)
+    elif match := re.fullmatch(r"(\d{1,5})([mhdw])", _USUAL_SILENCE if duration is None else duration):
         end = now + timedelta(**{_UNITS[match[2]]: int(match[1])})
     else:
-        raise InputError(f"--for: {length!r} is no length. Write it like 30m, 12h, 3d or 2w.")
+        raise InputError(f"--for {duration!r} is no duration. Write it like 30m, 12h, 3d or 2w.")
     if end <= now:
         raise InputError("That silence would already be over. Give a later --until, or a longer --for.")
     return end
 
 
-def _silenced(benchmark: str, metric: str | None, until: float, reason: str) -> str:
+def _silenced(benchmark: str, metric: str | None, until: float, reason: str | None) -> str:
     subject = f"{benchmark} ({metric.upper()})" if metric else benchmark
     end = f"{datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M} UTC"
     return f"{subject} is silenced until {end}{f': {reason}' if reason else '.'}"

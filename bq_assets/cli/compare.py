@@ -2,16 +2,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-import typer
-
-from bq_assets.cli.options import DataOption, Format, FormatOption
+from bq_assets.cli.options import DataOption, Format, FormatOption, text_argument
 from bq_assets.wording import count, listing
-
-ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="Any of its spellings, or an alias.")]
 
 
 def compare(
-    first: ModelArgument, second: ModelArgument, output: FormatOption = Format.table, data: DataOption = None
+    model_a: Annotated[str, text_argument("MODEL_A", "Any of its spellings, or an alias.")],
+    model_b: Annotated[str, text_argument("MODEL_B", "Likewise. A difference is A minus B.")],
+    output: FormatOption = Format.table,
+    data: DataOption = None,
 ) -> None:
     """Whether two models really differ, on every benchmark."""
     from bq_assets.cli.output import draw_table, emit, write
@@ -19,7 +18,7 @@ def compare(
     from bq_assets.pipeline.standing import open_standing
 
     with open_standing(data) as standing:
-        a, b = model_named(standing, first), model_named(standing, second)
+        a, b = model_named(standing, model_a), model_named(standing, model_b)
         rows = compare_rows(standing, a, b)
     if output is not Format.table:
         emit(rows, COMPARISON_COLUMNS, output)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from bq_assets.cli.options import DataOption, Format, FormatOption
+from bq_assets.cli.options import DataOption, Format, FormatOption, text_argument
 
 app = typer.Typer(help="See what became of each file, or take one out.", no_args_is_help=True)
 
@@ -35,7 +35,7 @@ def list_drops(output: FormatOption = Format.table, data: DataOption = None) -> 
 
 @app.command()
 def withdraw(
-    path: Annotated[str, typer.Argument(metavar="PATH", help="A file or folder, relative to drops/.")],
+    path: Annotated[str, text_argument("PATH", "A file or folder, relative to drops/.")],
     data: DataOption = None,
 ) -> None:
     """Take a file's results out, and revive what it had superseded."""

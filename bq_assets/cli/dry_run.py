@@ -15,7 +15,7 @@ from bq_assets.wording import listing
 def print_dry_run(files: Sequence[Found], config: Config, output: Format) -> None:
     with progress("Reading") as update:
         rows = preview(files, config, update)
-    emit(rows, COLUMNS, output, _draw, "No files were found.")
+    emit(rows, COLUMNS, output, _draw, "No files were found. Check the folder.")
     finish([], check=False, incomplete=any(row["status"] == "rejected" for row in rows))
 
 
@@ -27,4 +27,4 @@ def _draw(rows: Rows) -> None:
         lines = [f"{name}: {listing(values, 4)}" for name, values in found.items() if values]
         status = {"loaded": "would load"}.get(parts[0]["status"], parts[0]["status"])
         cells.append([path, status, "\n".join(filter(None, [*lines, parts[0]["reason"]]))])
-    draw_table(["file", "status", "what would be taken"], cells, whole=["status"])
+    draw_table(["path", "status", "what would be taken"], cells, whole=["status"])

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from bq_assets.cli.exits import finish
-from bq_assets.cli.options import DataOption, Format, FormatOption
+from bq_assets.cli.options import DataOption, Format, FormatOption, text_argument
 
 
 class Basis(StrEnum):
@@ -19,7 +19,9 @@ class Cohort(StrEnum):
 
 
 def history(
-    benchmark: Annotated[str | None, typer.Argument(metavar="[BENCHMARK]", help="Else all.")] = None,
+    benchmark: Annotated[
+        str | None, text_argument("BENCHMARK", "Only this one, in detail. Else all.")
+    ] = None,
     replay: Annotated[
         Basis | None, typer.Option(help="First rebuild it from dates of results, or of models.")
     ] = None,
@@ -37,7 +39,7 @@ def history(
     rejections: list[str] = []
     if replay:
         with progress("Loading drops") as update:
-            headline, warnings, rejections = rebuild_history(project, replay.value, update)
+            headline, warnings, rejections = rebuild_history(project, replay.value, update, benchmark)
         warn(warnings)
         for rejection in rejections:
             say(f"Rejected: {rejection}")

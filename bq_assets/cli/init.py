@@ -3,12 +3,14 @@ from typing import Annotated
 
 import typer
 
-from bq_assets.cli.options import DataOption
-from bq_assets.errors import InputError
+from bq_assets.cli.options import DataOption, path
+from bq_assets.errors import InputError, only_one
 
 
 def init(
-    directory: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="Where to make it.")] = None,
+    directory: Annotated[
+        Path | None, typer.Argument(metavar="DIR", parser=path, help="Where to make it. Else as --data.")
+    ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Fill it with a year of simulated results.")] = False,
     data: DataOption = None,
 ) -> None:
@@ -16,17 +18,19 @@ def init(
     import shlex
 
     from bq_assets.cli.output import say
-    from bq_assets.project import BENCHMARKS_FILE, MODELS_FILE, SETTINGS_FILE, locate
+    from bq_assets.project import BENCHMARKS_FILE, MODELS_FILE, SETTINGS_FILE, locate, require_openable
     from bq_assets.settings_template import commented_settings
 
+    only_one({"DIR": directory is not None, "--data": data not in (None, directory)})
     root = locate(directory or data)
+    require_openable(root)
     own_files = [root / name for name in (MODELS_FILE, BENCHMARKS_FILE, "README.md", "warehouse")]
     try:
         (root / "drops").mkdir(parents=True, exist_ok=True)
         if demo:
             from bq_assets.demo.writing import write_demo
 
-            if any((root / "drops").iterdir()) or any(path.exists() for path in own_files):
+            if any((root / "drops").iterdir()) or any(own.exists() for own in own_files):
                 raise InputError(
                     f"{root} is in use, and the simulation must not mix with it. Name a new folder."
                 )

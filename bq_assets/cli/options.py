@@ -15,23 +15,45 @@ class Format(StrEnum):
     markdown = "markdown"
 
 
+def text(typed: str) -> str:
+    # An unset shell variable must not come to mean this folder, or all benchmarks.
+    if not typed.strip():
+        raise typer.BadParameter("it is empty. Give it a value.")
+    try:
+        typed.encode()
+    except UnicodeError:
+        raise typer.BadParameter(f"{typed!r} is not UTF-8. Use a UTF-8 locale, such as C.UTF-8.") from None
+    return typed
+
+
+def path(typed: str | Path) -> Path:
+    return Path(typed or text(""))
+
+
+def path_option(metavar: str, meaning: str) -> Any:
+    return typer.Option(parser=path, metavar=metavar, help=meaning)
+
+
+def text_argument(metavar: str, meaning: str) -> Any:
+    return typer.Argument(parser=text, metavar=metavar, help=meaning)
+
+
 DataOption = Annotated[
-    Path | None,
-    typer.Option("--data", metavar="DIR", help="The data directory. Else BQ_ASSETS_DATA, else ./data."),
+    Path | None, path_option("DIR", "The data directory. Else BQ_ASSETS_DATA, else ./data.")
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
 CheckOption = Annotated[bool, typer.Option("--check", help="Exit with 1 if a benchmark is degraded.")]
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Only list what would be taken from each file.")
 ]
-BenchmarkArgument = Annotated[str, typer.Argument(metavar="BENCHMARK", help="Its name, or an alias.")]
+BenchmarkArgument = Annotated[str, text_argument("BENCHMARK", "Its name, or an alias.")]
 
 
 def day_option(meaning: str) -> Any:
-    def parse(text: str) -> date:
+    def parse(typed: str) -> date:
         try:
-            return date.fromisoformat(text)
+            return date.fromisoformat(typed)
         except ValueError:
-            raise typer.BadParameter(f"{text!r} is no date. Write it as 2025-03-31.") from None
+            raise typer.BadParameter(f"{typed!r} is no date. Write it as 2025-03-31.") from None
 
     return typer.Option(parser=parse, metavar="DATE", help=meaning)

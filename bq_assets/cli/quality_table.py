@@ -6,7 +6,7 @@ from rich.text import Text
 
 from bq_assets.cli.markdown import escaped, markdown_table
 from bq_assets.cli.options import Format
-from bq_assets.cli.output import Rows, draw_table, emit, write
+from bq_assets.cli.output import Rows, draw_table, emit, print_data, write
 from bq_assets.warehouse.schema import METRICS, QUALITY_COLUMNS
 from bq_assets.wording import count, listing
 
@@ -23,7 +23,7 @@ LEGEND = (
 
 def print_quality(rows: Rows, output: Format, empty: str = "No results yet.") -> None:
     if rows and output is Format.markdown:
-        print(_as_markdown(rows))
+        print_data(_as_markdown(rows))
         return
     emit(rows, list(rows[0] if rows else QUALITY_COLUMNS), output, _draw, empty)
 

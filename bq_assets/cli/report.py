@@ -3,14 +3,12 @@ from typing import Annotated
 
 import typer
 
-from bq_assets.cli.options import DataOption
+from bq_assets.cli.options import DataOption, path_option
 from bq_assets.errors import InputError
 
 
 def report(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write it.")] = Path(
-        "bq-assets-report.html"
-    ),
+    out: Annotated[Path, path_option("FILE", "Where to write it.")] = Path("bq-assets-report.html"),
     questions: Annotated[
         bool, typer.Option("--questions", help="Include the text of suspect items' questions.")
     ] = False,
@@ -28,6 +26,6 @@ def report(
             write_report(standing, out, questions=questions)
         except OSError as error:
             raise InputError(
-                f"Cannot write {out}: {error.strerror}. Give --out a file in a folder that you can write to."
+                f"{out} cannot be written ({error.strerror}). Give --out a file in a folder that you can write to."
             ) from None
     print(out.absolute())

@@ -16,15 +16,17 @@ class Target(StrEnum):
 def select(
     benchmark: BenchmarkArgument,
     ratio: Annotated[
-        float | None, typer.Option(metavar="R", help="Keep this share of the items. Else 0.35.")
+        float | None, typer.Option(metavar="R", help="Keep this share of the items. Else as in the settings.")
     ] = None,
     count: Annotated[int | None, typer.Option(metavar="N", help="Keep this many items.")] = None,
     tau: Annotated[
         float | None, typer.Option(metavar="T", help="Keep the fewest that reach this held-out tau.")
     ] = None,
-    method: Annotated[str | None, typer.Option(metavar="M", help="default, paper or random.")] = None,
+    method: Annotated[
+        str | None, typer.Option(metavar="M", help="How to choose: default, paper or random.")
+    ] = None,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="Store it, or get it again.")
+        str | None, typer.Option("--name", metavar="NAME", help="Store it under this name, or get it again.")
     ] = None,
     export: Annotated[Target | None, typer.Option(help="Store it, and print its items in this form.")] = None,
     output: FormatOption = Format.table,
@@ -32,7 +34,7 @@ def select(
 ) -> None:
     """A smaller test set, with proof of how well it ranks."""
     from bq_assets.cli import select_screen as screen
-    from bq_assets.cli.output import emit, progress, say
+    from bq_assets.cli.output import emit, print_data, progress, say
     from bq_assets.pipeline.exports import for_inspect, for_lm_eval, task_names
     from bq_assets.pipeline.selecting import Request, item_rows, proof_rows, select_from
     from bq_assets.pipeline.selection_files import write_selection
@@ -60,7 +62,7 @@ def select(
         return
     say("\n".join(screen.summary(choice, proof)))
     if exported:
-        print(exported.text)
+        print_data(exported.text)
         say(f"{exported.advice}\nPut its log in drops/ and `bq-assets run` for an estimated full score.")
     elif export:
         emit(item_rows(choice), ("item", "subject", "weight"), Format.csv)

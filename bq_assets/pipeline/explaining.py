@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 
 import numpy as np
@@ -43,7 +43,10 @@ class Explanation:
 
     def __post_init__(self) -> None:
         if self.until and (self.since is None or self.until < self.since):
-            raise InputError("--until needs an earlier --since.")
+            raise InputError("--until needs an earlier --since. Give the first day with --since DATE.")
+        # In the east, a user's today is UTC's tomorrow.
+        if self.since and self.since > datetime.now(UTC).date() + timedelta(days=1):
+            raise InputError(f"--since {self.since} is in the future. Give a past day.")
         self.row = self.standing.quality[self.name]
         low_cbrc = self.standing.config.settings.metrics.low_cbrc
         self.thresholds = {"ds": self.row["min_ds"], "cad": self.row["min_cad"], "cbrc": low_cbrc}

@@ -8,7 +8,7 @@ import numpy as np
 
 from bq_assets.analysis.proof import Proof, Trial, prove, smallest_size
 from bq_assets.analysis.selection import METHODS, select_items
-from bq_assets.errors import InputError, did_you_mean
+from bq_assets.errors import InputError, did_you_mean, only_one
 from bq_assets.intake.roster import Roster
 from bq_assets.metrics.cad import family_pairs
 from bq_assets.metrics.records import Benchmark, Ints
@@ -28,15 +28,14 @@ class Request:
     name: str | None = None
 
     def __post_init__(self) -> None:
-        if len(self.size) > 1:
-            raise InputError("Give only one of --ratio, --count and --tau.")
-        for option, value in (("ratio", self.ratio), ("tau", self.tau)):
+        only_one({f"--{option}": True for option in self.size})
+        for option, value, usual in (("ratio", self.ratio, "0.35 for 35%"), ("tau", self.tau, "0.9")):
             if value is not None and not 0 < value <= 1:
-                raise InputError(f"--{option} must be above 0 and at most 1, such as 0.9.")
+                raise InputError(f"--{option} must be above 0 and at most 1, such as {usual}.")
         if self.count is not None and self.count < 1:
             raise InputError("--count must be at least 1.")
         if self.method is not None and self.method not in METHODS:
-            raise InputError(f"There is no --method {self.method!r}. {did_you_mean(self.method, METHODS)}")
+            raise InputError(f"There is no method {self.method!r}. {did_you_mean(self.method, METHODS)}")
         if self.name is not None and not (self.name.strip() and self.name.isprintable()):
             raise InputError("--name must be printable text, such as nightly-small.")
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from bq_assets.errors import InputError, did_you_mean
+from bq_assets.errors import InputError, match_name
 from bq_assets.intake.roster import Roster
 from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.metrics.sheet import Sheet
@@ -53,13 +53,7 @@ class Standing:
             raise InputError(
                 "No benchmark has been measured yet. Put results in drops/, then `bq-assets run`."
             )
-        name = self.config.benchmark(typed).name
-        matches = (
-            [name] if name in self.quality else [n for n in self.quality if n.casefold() == name.casefold()]
-        )
-        if len(matches) != 1:
-            raise InputError(f"There is no benchmark {typed!r}. {did_you_mean(typed, self.quality)}")
-        return matches[0]
+        return match_name("benchmark", self.config.benchmark(typed).name, self.quality)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Taking a file's results out again."""
 
+import os
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -36,14 +37,14 @@ def withdraw(project: Project, typed: str) -> list[str]:
 def _paths_meant(ledger: Ledger, typed: str, drops_dir: Path) -> set[str]:
     known = ledger.latest()
     spellings = [Path(typed).as_posix(), Path(typed).as_posix().removeprefix("drops/")]
-    if Path(typed).resolve().is_relative_to(drops_dir.resolve()):
-        spellings.append(Path(typed).resolve().relative_to(drops_dir.resolve()).as_posix())
+    # Unlike Path.resolve, this bears a loop of links.
+    real, real_drops = Path(os.path.realpath(typed)), os.path.realpath(drops_dir)
+    if real.is_relative_to(real_drops):
+        spellings.append(real.relative_to(real_drops).as_posix())
     for spelling in spellings:
         if paths := {path for path in known if path == spelling or path.startswith(spelling + "/")}:
             return paths
-    raise InputError(
-        f"No drop has the path {typed!r}. {did_you_mean(typed, known)} See `bq-assets drops list`."
-    )
+    raise InputError(f"There is no drop {typed!r}. {did_you_mean(typed, known)} See `bq-assets drops list`.")
 
 
 def _with_copies(ledger: Ledger, paths: set[str], drops_dir: Path) -> list[DropVersion]:

@@ -92,7 +92,7 @@ def test_the_test_command(team, hook, other):
     route = f'[[alerts.route]]\nurls = ["{other.url}"]\ndomains = ["code"]'
     team.write("bq-assets.toml", f'[alerts]\nurls = ["{hook.url}"]\n{route}')
     other.status = 500
-    assert [row["result"] for row in team.json("alerts", "test", "--benchmark", "quiz")] == ["sent"]
+    assert [row["status"] for row in team.json("alerts", "test", "quiz")] == ["sent"]
     done = team.command("alerts", "test")
     assert done.returncode == 3 and "HTTP 500" in done.stdout and "127.0.0.1" not in done.stdout
     assert (len(hook.messages), other.requests) == (2, 1)

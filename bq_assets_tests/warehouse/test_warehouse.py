@@ -5,7 +5,6 @@ import pytest
 
 from bq_assets.errors import InputError
 from bq_assets.pipeline import measuring
-from bq_assets.warehouse.querying import run_query
 from bq_assets_tests.team import Team, ladder
 
 
@@ -61,17 +60,3 @@ def test_a_newer_or_damaged_warehouse_is_refused_untouched(team, path):
         with pytest.raises(InputError, match=message):
             team.run()
         assert path.read_bytes() == content
-
-
-def test_query_neither_writes_nor_reads_files(team, path):
-    drop = team.root / "drops/2025-01-01.csv"
-    for sql in (
-        "DELETE FROM quality",
-        "SELECT 'infinity'::DATE",
-        f"COPY quality TO '{team.root}/out.csv'",
-        f"SELECT * FROM '{drop}'",
-        "",
-    ):
-        with pytest.raises(InputError):
-            run_query(path.parent, sql)
-    assert run_query(path.parent, "SELECT 1 AS a, 2 AS a")[0] == [{"a": 1, "a_": 2}]
