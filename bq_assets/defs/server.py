@@ -81,7 +81,7 @@ def process_group() -> Iterator[int]:
 @contextmanager
 def serving(project: Project, address: Address, log: Path) -> Iterator[subprocess.Popen[bytes]]:
     home = dagster_home(project)
-    command = [sys.executable, "-m", "dagster", "dev", "--workspace", str(WORKSPACE)]
+    command = [sys.executable, "-m", "bq_assets.defs.dev", "dev", "--workspace", str(WORKSPACE)]
     environment = {
         **os.environ,
         "DAGSTER_HOME": str(home),
