@@ -12,4 +12,4 @@ if __name__ == "__main__":
     # The command takes no overrides, but hands the instance that it gets to its UI, daemon and runs.
     instance = partial(dg.DagsterInstance.local_temp, os.environ["DAGSTER_HOME"], overrides=OVERRIDES)
     dg.DagsterInstance.get = instance  # type: ignore[method-assign]
-    main()
+    main()  # type: ignore[no-untyped-call]
