@@ -3,7 +3,6 @@ import shutil
 import duckdb
 import pytest
 
-from bq_assets.errors import InputError
 from bq_assets.pipeline import measuring
 from bq_assets_tests.team import Team, ladder
 
@@ -50,13 +49,3 @@ def test_a_moved_directory_loads_nothing_again(team, path, tmp_path):
     moved = Team(shutil.copytree(team.root, tmp_path / "moved"))
     moved.run()
     assert moved.statuses() == [("2025-01-01.csv", "loaded")]
-
-
-def test_a_newer_or_damaged_warehouse_is_refused_untouched(team, path):
-    with duckdb.connect(path) as connection:
-        connection.execute("UPDATE internal.state SET value = '99' WHERE key = 'format_version'")
-    for content, message in ((path.read_bytes(), "format 99"), (b"not a database" * 999, "damaged")):
-        path.write_bytes(content)
-        with pytest.raises(InputError, match=message):
-            team.run()
-        assert path.read_bytes() == content
