@@ -23,7 +23,7 @@ from bq_assets.workers import Workers
 # The gate has a fixed cost for each call, so small files go through it together.
 BATCH_ROWS = 500_000
 # How a reader tells of an error from the system, such as a full disk, which may pass with no change to the file.
-SYSTEM_ERROR = "cannot be read ("
+SYSTEM_ERROR = "the file cannot be read ("
 Accepted = list[tuple[DropVersion, pa.Table]]
 
 

@@ -12,6 +12,7 @@ from bq_assets.intake.contents import current_stamp
 from bq_assets.intake.folders import names_in_path, read_options
 from bq_assets.intake.inspecting import Inspection, Summary, inspect_file
 from bq_assets.intake.ledger import DropVersion, Ledger
+from bq_assets.intake.neighbours import stands_alone
 from bq_assets.intake.scanning import Found, stamp_of
 from bq_assets.keys import content_key
 from bq_assets.readers.options import ReadOptions
@@ -19,9 +20,6 @@ from bq_assets.readers.rows import Reading
 from bq_assets.settings import Settings
 from bq_assets.version import __version__
 from bq_assets.workers import Workers
-
-# Formats whose verdict no other file can change.
-SELF_CONTAINED = (".csv", ".tsv", ".xlsx", ".parquet", ".zip")
 
 
 @dataclass(frozen=True)
@@ -132,7 +130,7 @@ class Examiner:
         if self._read:
             # A log may have been refused for a companion that has now been mended.
             refused = {version.path for version in self._ledger.rejected()} - self._read
-            self._due |= {path for path in refused if not path.lower().endswith(SELF_CONTAINED)}
+            self._due |= {path for path in refused if not stands_alone(path)}
         return [file for file in files if file.path in self._due]
 
     def main_files(self, files: Sequence[Found]) -> list[Found]:

@@ -13,7 +13,7 @@ _DATED = re.compile(r"\d{4}-\d\d-\d\dT.*")
 
 def log_groups(paths: Sequence[str]) -> list[list[str]]:
     """Files that must be read side by side. A plain table needs no other, and is in no group."""
-    parts = {path: tuple(path.split("/")[:-1]) for path in paths if not _stands_alone(path)}
+    parts = {path: tuple(path.split("/")[:-1]) for path in paths if not stands_alone(path)}
     children: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for folders in set(parts.values()):
         for depth, name in enumerate(folders):
@@ -29,6 +29,7 @@ def log_groups(paths: Sequence[str]) -> list[list[str]]:
     return list(groups.values())
 
 
-def _stands_alone(path: str) -> bool:
+def stands_alone(path: str) -> bool:
+    """Whether no other file can change its verdict."""
     is_summary = path.split("/")[-2:-1] == ["summary"]
     return bool(_TABLE.fullmatch(path)) and not is_summary and not _DETAILS.fullmatch(path)
