@@ -1,6 +1,7 @@
 """The data directory: where things are, and what the user has declared there."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -97,13 +98,11 @@ def locate(directory: Path | None) -> Path:
 
 
 def require_openable(root: Path) -> None:
-    """DuckDB takes what follows a question mark for a URL's query, and takes a path only as UTF-8."""
+    """DuckDB, and Dagster's SQLite, read a path as if it were a URL, and only as UTF-8."""
     real = Path(os.path.realpath(root))
-    if any(char == "?" or "\ud800" <= char <= "\udfff" for part in real.parts[1:] for char in part):
-        raise InputError(
-            f"{real} cannot hold a warehouse: DuckDB opens no path that has a ? or is not UTF-8. "
-            "Rename that folder, or use a UTF-8 locale."
-        )
+    if found := re.search(r"\?|%[0-9A-Fa-f]{2}|[\ud800-\udfff]", "/".join(real.parts[1:])):
+        fault = f"has {found[0]} in it" if found[0].isascii() else "is not UTF-8"
+        raise InputError(f"No database can be opened in {real}, since its path {fault}. Rename that folder.")
 
 
 def data_directory(directory: Path | None) -> Path:

@@ -23,7 +23,7 @@ def select(
         float | None, typer.Option(metavar="T", help="Keep the fewest that reach this held-out tau.")
     ] = None,
     method: Annotated[
-        str | None, typer.Option(metavar="M", help="How to choose: default, paper or random.")
+        str | None, typer.Option(metavar="METHOD", help="How to choose: default, paper or random.")
     ] = None,
     name: Annotated[
         str | None, typer.Option("--name", metavar="NAME", help="Store it under this name, or get it again.")

@@ -35,7 +35,7 @@ class Request:
         if self.count is not None and self.count < 1:
             raise InputError("--count must be at least 1.")
         if self.method is not None and self.method not in METHODS:
-            raise InputError(f"There is no method {self.method!r}. {did_you_mean(self.method, METHODS)}")
+            raise InputError(f"There is no --method {self.method!r}. {did_you_mean(self.method, METHODS)}")
         if self.name is not None and not (self.name.strip() and self.name.isprintable()):
             raise InputError("--name must be printable text, such as nightly-small.")
 

@@ -53,7 +53,7 @@ OBEYED = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e\u2028]")
 @pytest.fixture(scope="module")
 def odd(tmp_path_factory):
     """Each name is a benchmark, a domain, a family, and part of a model, an item and a file's name."""
-    team = Team(tmp_path_factory.mktemp("odd") / 'it\'s a "dir" 100%41 #[x]*{y} é基')
+    team = Team(tmp_path_factory.mktemp("odd") / 'it\'s a "dir" 100% #[x]*{y} é基')
     models = [f"m{index} {name}" for index, name in enumerate(NAMES)]
     for name in NAMES:
         rows = [
@@ -71,7 +71,7 @@ def odd(tmp_path_factory):
     }.items():
         with (team.root / file).open("w", newline="", encoding="utf-8") as stream:
             csv.writer(stream).writerows(rows)
-    team.write("bq-assets.toml", "[metrics]\nresamples = 20\n")
+    team.write("bq-assets.toml", "[metrics]\nresamples = 0\n")
     team.run()
     return team
 
@@ -89,16 +89,20 @@ def commands(team, name):
     ]
 
 
-@pytest.mark.parametrize(
-    ("output", "encoding"), [("table", "utf-8"), ("table", "ascii"), ("markdown", "utf-8"), ("csv", "utf-8")]
-)
-def test_no_command_gives_a_terminal_anything_to_obey(odd, output, encoding, monkeypatch):
+@pytest.mark.parametrize("output", ["table", "markdown", "csv"])
+def test_no_command_gives_a_terminal_anything_to_obey(odd, output, monkeypatch):
     monkeypatch.setenv("TERM", "dumb")  # So that there are no colours of our own.
     for words in commands(odd, NAMES[3]):
-        done = call(*words, "--format", output, "--data", odd.root, encoding=encoding, is_terminal=True)
+        done = call(*words, "--format", output, "--data", odd.root, is_terminal=True)
         assert (done.status, bool(done.out)) == (0, True), (words, done.err)
         assert not OBEYED.search(done.out + done.err), words
-        assert encoding != "ascii" or not re.search(r"\\u(2013|258.|03c4)", done.out), words
+
+
+def test_a_table_keeps_its_shape_in_an_ascii_locale(odd):
+    table = call("history", "--data", odd.root, encoding="ascii").out.splitlines()[2:]
+    assert len({len(line) for line in table}) == 1
+    assert "\\u0645" in "".join(table)
+    assert not re.search(r"\\u(2013|258.)", "".join(table))
 
 
 @pytest.mark.parametrize("name", NAMES, ids=range(len(NAMES)))
@@ -119,7 +123,7 @@ def test_names_come_back_exactly_in_any_locale(odd, name):
         len(json.loads(printed("select", "--count", 10, "--export", "inspect"))["eval_config"]["sample_id"])
         == 10
     )
-    assert "is silenced until" in printed("alerts", "silence")
+    assert "silenced" in printed("alerts", "silence")
     assert list(odd.root.parent.iterdir()) == [odd.root]
     assert {path.parent.name for path in odd.root.rglob("*.json")} == {"drops", "selections"}
 

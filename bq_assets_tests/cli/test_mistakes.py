@@ -16,6 +16,7 @@ init file.txt | Name a folder that you can write to
 init '' | it is empty
 init one --data other | only one of DIR and --data
 init why? | Rename that folder
+init my%20data | has %20 in it
 init data --demo | Name a new folder
 score absent | absent does not exist
 score '' | it is empty
