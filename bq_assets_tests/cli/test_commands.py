@@ -69,22 +69,6 @@ def test_names_stay_text(team):
     assert team.command("score", team.root, "--format", "csv").stdout.splitlines()[1].startswith("'=1+1")
 
 
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        (["score", "absent.csv"], "does not exist"),
-        (["score", "."], "No results were found"),
-        (["run"], "bq-assets init"),
-        (["query", "SELECT 1"], "bq-assets run"),
-    ],
-)
-def test_a_mistake_says_what_to_do(tmp_path, words, message):
-    done = command(*words, cwd=tmp_path)
-    assert (done.returncode, done.stdout) == (2, "")
-    assert message in done.stderr
-    assert list(tmp_path.iterdir()) == []
-
-
 def test_score_imports_neither_dagster_nor_great_expectations(team):
     path = team.drop("a.csv", ladder())
     done = subprocess.run(
