@@ -5,7 +5,7 @@ import typer
 
 from bq_assets.cli.exits import finish
 from bq_assets.cli.options import CheckOption, DataOption, DryRunOption, Format, FormatOption, day_option
-from bq_assets.errors import InputError
+from bq_assets.errors import InputError, only_one
 
 
 def run(
@@ -22,6 +22,8 @@ def run(
     from bq_assets.cli.output import progress, say, warn
     from bq_assets.project import Project
 
+    only_one({"--dry-run": dry_run, "--check": check, "--check-changes": check_changes})
+    only_one({"--dry-run": dry_run, "--as-of": as_of is not None})
     project = Project.open(data)
     if dry_run:
         from bq_assets.cli.dry_run import print_dry_run

@@ -13,7 +13,7 @@ from bq_assets.alerts.ids import stable_id
 from bq_assets.alerts.message import failed_run_notice
 from bq_assets.alerts.outbox import OUTBOX_FAULTS, open_outbox
 from bq_assets.alerts.records import Episode, Notice
-from bq_assets.errors import InputError, did_you_mean
+from bq_assets.errors import InputError, match_name
 from bq_assets.faults import machine_fault
 from bq_assets.project import SETTINGS_FILE, Project, locate
 from bq_assets.settings import read_alert_settings
@@ -93,9 +93,7 @@ def known_benchmark(project: Project, typed: str) -> tuple[str, str | None]:
     if (project.warehouse_dir / FILE_NAME).exists():
         with open_warehouse(project.warehouse_dir) as db:
             known |= {row["benchmark"]: row["domain"] for row in db.rows("SELECT * FROM quality")}
-    name = typed if typed in known else project.config.catalog.benchmark(typed).name
-    if name not in known:
-        raise InputError(f"No benchmark is called {typed!r}. {did_you_mean(typed, known)}")
+    name = match_name("benchmark", typed if typed in known else project.config.benchmark(typed).name, known)
     return name, project.config.benchmark(name).domain or known[name]
 
 
