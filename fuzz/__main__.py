@@ -14,9 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
 from fuzz.cases import TARGETS
+from fuzz.worker import LEAN
 
-# Allocators and thread pools reserve address space that they never use, which would count against the cap.
-LEAN = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1", "OMP_NUM_THREADS": "1"}
 SAVED_OF_A_KIND = 3
 
 

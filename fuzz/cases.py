@@ -1,6 +1,7 @@
 """One case from a target and a random generator: files, and what must become of them."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -87,7 +88,9 @@ def _table_case(kind: str, rng: Random) -> Case:
     if luck < 0.13:
         return Case({name: content}, must_load=True, least_results=table.n_results)
     if luck < 0.25:
-        cut = content[: rng.randrange(1, len(content))]
+        # The starts of lines are where a cut is hardest to see.
+        early = [line.end() + rng.randrange(9) for line in re.finditer(rb"\n(?=.{9})", content, re.DOTALL)]
+        cut = content[: rng.choice(early) if early and luck < 0.18 else rng.randrange(1, len(content))]
         rows = whole_rows(kind, cut, table)
         return Case({name: cut}, must_refuse=rows is None, least_results=(rows or 0) * table.per_row)
     return _mutated(rng, {name: content})

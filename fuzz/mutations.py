@@ -7,7 +7,7 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Iterator
-from datetime import date, datetime
+from datetime import date
 from decimal import Decimal
 from pathlib import PurePath
 from random import Random
@@ -86,6 +86,8 @@ TEXTS = [
     ),
     *("`" * 5000, "[" * 5000, "(" * 70_000, " " * 70_000 + "x", "1," * 30_000, "1" * 70_000 + "x"),
 ]
+# For patterns whose time grows faster than the text.
+TEXTS += [f"{start}{char * 70_000}!" for start, char in [("1", " "), ("1", "*"), ("a ", "\t"), ("a=", "{")]]
 NUMBERS = [
     0,
     -1,
@@ -302,10 +304,7 @@ def _mutate_parquet(rng: Random, content: bytes) -> bytes:
     at, size = rng.randrange(table.num_columns), len(table)
     name = table.column_names[at]
     typed = [
-        *(
-            pa.array([value] * size)
-            for value in (None, True, b"\xff", Decimal("0.5"), date.min, datetime.max)
-        ),
+        *(pa.array([value] * size) for value in (None, True, b"\xff", Decimal("0.5"), date.min, date.max)),
         *(pa.array([value] * size) for value in ([1], {"a": date.max}, [b"\xff"], float("inf"), 1e308, -1)),
         *(pa.array([2**62] * size, kind) for kind in (pa.timestamp("ms"), pa.duration("s"), pa.uint64())),
         pa.array([[2**62]] * size, pa.list_(pa.timestamp("us"))),

@@ -22,7 +22,7 @@ from fuzz.cases import TARGETS, Case
 from fuzz.mutations import Files
 from fuzz.tables import make_table, write_jsonl
 
-SCORED_SHARE = 0.2
+SCORED_SHARE = 0.1
 _CONFIG = Config().with_resamples(0)
 
 

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 MEMORY_BYTES = 2 << 30
+# Allocators and thread pools reserve address space that they never use, which would count against the cap.
+LEAN = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1", "OMP_NUM_THREADS": "1"}
 CASE_CPU_SECONDS = 10
 CASE_SECONDS = 200
 

@@ -13,7 +13,7 @@ from pyarrow import csv as arrow_csv
 from bq_assets.readers.cells import Cells, Refusal, no_results
 from bq_assets.readers.grid import find_delimiter, head, records
 from bq_assets.readers.names import model_share
-from bq_assets.readers.rows import MOST_PLACES, READABLE, TEXT, Problem, with_remainder
+from bq_assets.readers.rows import MOST_PLACES, READABLE, TEXT, Problem, quoted, with_remainder
 from bq_assets.readers.sheet import Row, filled, find_header, is_comment, to_cells
 from bq_assets.settings import Columns
 from bq_assets.wording import count, listing
@@ -33,9 +33,10 @@ def read_csv(path: Path, columns: Columns) -> Cells:
     if table is not None:
         chunks = [column.chunks for column in table.slice(1).columns]
         cells = Cells(headers, chunks.__getitem__, table.num_rows - 1, "line", None, header_line + 1)
-    if table is None or _needs_second_look(table) or _may_end_in_open_quote(path):
+    unended = _unended_line(path)
+    if table is None or _needs_second_look(table) or unended.count(b'"') % 2 == 1:
         body = (row for row in records(path, delimiter) if row[0] > header_line)
-        cells = to_cells(headers, _regular(body, headers, skipped), "line")
+        cells = to_cells(headers, _regular(body, headers, skipped, may_be_cut=bool(unended)), "line")
     if skipped:
         lines = listing(f"line {line}" for line in np.unique(skipped))
         cells = replace(cells, notes=(f"Passed over as titles or comments: {lines}.",))
@@ -63,23 +64,27 @@ def _needs_second_look(table: pa.Table) -> bool:
     )
 
 
-def _may_end_in_open_quote(path: Path) -> bool:
+def _unended_line(path: Path) -> bytes:
+    """What follows the last line end."""
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, 2) - BLOCK_BYTES))
-        return file.read().rpartition(b"\n")[2].count(b'"') % 2 == 1
+        return file.read().rpartition(b"\n")[2].rpartition(b"\r")[2]
 
 
-def _regular(rows: Iterable[Row], headers: list[str], skipped: list[int]) -> Iterator[Row]:
+def _regular(
+    rows: Iterable[Row], headers: list[str], skipped: list[int], *, may_be_cut: bool
+) -> Iterator[Row]:
     """The rows that fit the header. Comments and footers go to `skipped`; any other row is a fault."""
     width = len(headers)
     ragged: list[Problem] = []
-    n_ragged = 0
+    n_ragged = line = 0
+    cells: list[str] = []
     for line, cells in rows:
         if len(cells) == width:
             yield line, cells
         elif not filled(cells):
             continue
-        elif (is_comment(cells) and not re.match(r"#\d", cells[0])) or _is_prose(cells):
+        elif _is_remark(cells) or _is_prose(cells):
             skipped.append(line)
         elif not filled(cells[width:]) and not filled(headers[len(cells) :]):
             yield line, cells
@@ -91,12 +96,20 @@ def _regular(rows: Iterable[Row], headers: list[str], skipped: list[int]) -> Ite
                 ragged.append(Problem(READABLE, what, cure, f"line {line}"))
     if ragged:
         raise Refusal(*with_remainder(ragged, n_ragged))
+    if may_be_cut and skipped[-1:] == [line] and not _is_remark(cells):
+        what = f"the file ends in {quoted(cells[0])}, which may be a row that was cut short"
+        cure = "Copy the file again; or if this is a footer, put a line break after it."
+        raise Refusal(Problem(READABLE, what, cure, f"line {line}"))
+
+
+def _is_remark(cells: list[str]) -> bool:
+    if is_comment(cells) and not re.match(r"#\d", cells[0]):
+        return True
+    return bool(re.match(r"(?i)\W*(notes?|sources?|generated|exported|(last )?updated)\b[: ]", cells[0]))
 
 
 def _is_prose(cells: list[str]) -> bool:
-    """A remark, as against a row that was cut short or has another delimiter."""
-    if re.match(r"(?i)\W*(notes?|sources?|generated|exported|(last )?updated)\b[: ]", cells[0]):
-        return True
+    """Free text, as against a row that was cut short or has another delimiter."""
     if ":" not in cells[0] and model_share(cells[:1]):
         return False
-    return len(cells) == 1 and " " in cells[0].strip() and not re.search(r"[,;\t|]\s*[\d.]", cells[0])
+    return len(cells) == 1 and " " in cells[0].strip() and not re.search(r"[,;\t|][^\S\t]*[\d.]", cells[0])

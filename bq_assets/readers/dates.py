@@ -14,6 +14,7 @@ from bq_assets.readers.values import MISSING
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_LONGEST_DATE = 100
 _ORDERS = ("day-first", "month-first")
 _ISO = re.compile(r"(\d{4}-\d\d-\d\d|(19|20)\d{6})([T ].+)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)日?([T ,_].+)?")
@@ -71,6 +72,8 @@ def _microseconds(text: str, order: str | None) -> int | None:
 
 
 def _parsed(text: str, order: str | None) -> datetime | None:
+    if len(text) > _LONGEST_DATE:
+        return None
     text = re.sub(r" ?(UTC|GMT)$", "Z", text.upper())
     try:
         moment = _moment(re.sub(r"^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? ", "", text), order)

@@ -22,7 +22,7 @@ from bq_assets.readers.headers import role_of
 from bq_assets.readers.ignoring import why_ignored, why_never_read
 from bq_assets.readers.json_file import read_json
 from bq_assets.readers.options import ReadOptions
-from bq_assets.readers.parquet_file import read_parquet
+from bq_assets.readers.parquet_file import open_parquet
 from bq_assets.readers.parts import combine
 from bq_assets.readers.rows import HAS_COLUMNS, HAS_RESULTS, READABLE, Problem, Reading, unforeseen
 from bq_assets.readers.shapes import to_reading
@@ -97,7 +97,8 @@ def _table(path: Path, options: ReadOptions) -> Reading:
     if path.stat().st_size == 0:
         raise no_results("the file is empty")
     if suffix in (".parquet", ".pq"):
-        return to_reading(read_parquet(path), options, name)
+        with open_parquet(path) as table:
+            return to_reading(table, options, name)
     if suffix in (".xlsx", ".xlsm"):
         return _workbook(path, options, name)
     if suffix == ".json":

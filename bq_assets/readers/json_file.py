@@ -8,7 +8,7 @@ from typing import Any
 from bq_assets import limits
 from bq_assets.readers.bounds import PastLimit, check_grid, is_too_deep
 from bq_assets.readers.cells import Cells, Refusal
-from bq_assets.readers.headers import role_of
+from bq_assets.readers.headers import refuse_repeats, role_of
 from bq_assets.readers.jsonl_file import read_jsonl, without_repeats
 from bq_assets.readers.names import model_share
 from bq_assets.readers.options import ReadOptions
@@ -66,8 +66,8 @@ def _is_lines(path: Path) -> bool:
 
 def _records(value: Any, options: ReadOptions) -> list[Record]:
     if isinstance(value, list):
-        if value and all(isinstance(row, list) and len(row) == len(value[0]) for row in value):
-            return [dict(zip(map(str, value[0]), row, strict=True)) for row in value[1:]]
+        if value and isinstance(value[0], list) and (records := _under_header(value[0], value[1:], options)):
+            return records
         if not any(isinstance(row, dict) for row in value):
             return []
         if odd := [number for number, row in enumerate(value, 1) if not isinstance(row, dict)]:
@@ -76,11 +76,14 @@ def _records(value: Any, options: ReadOptions) -> list[Record]:
     if not isinstance(value, dict) or not value:
         return []
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        rows = value["data"]
-        if all(isinstance(row, list) for row in rows):
-            labels = value.get("index") or [None] * len(rows)
-            rows = [[label, *row] for label, row in zip(labels, rows, strict=False)]
-            return _records([["", *value["columns"]], *rows], options)
+        rows, labels = value["data"], value.get("index")
+        if any(isinstance(row, list) for row in rows):
+            if not isinstance(labels, list) or len(labels) != len(rows):
+                labels = [None] * len(rows)
+            rows = [
+                [at, *row] if isinstance(row, list) else row for at, row in zip(labels, rows, strict=True)
+            ]
+            return _under_header(["", *value["columns"]], rows, options)
     roles = {role_of(key, options.columns) for key in value}
     if roles & {"model", "benchmark", "item"} and (columns := _columns(value)):
         return columns
@@ -89,6 +92,21 @@ def _records(value: Any, options: ReadOptions) -> list[Record]:
     if "score" in roles and (roles | {*options.given}) & {"model", "benchmark"}:
         return [value]
     return _nested(value, options)
+
+
+def _under_header(first: list[Any], rows: list[Any], options: ReadOptions) -> list[Record]:
+    """Lists that do not fit the first are a fault only if that names a column of ours."""
+    headers = [str(name) for name in first]
+    odd = [at for at, row in enumerate(rows, 1) if not isinstance(row, list) or len(row) != len(headers)]
+    if any(role_of(header, options.columns) in ("model", "score") for header in headers):
+        refuse_repeats([header for header in headers if header])
+        if odd:
+            what, cure = (
+                "this is not a list with one value for each column",
+                "Write null for each missing value.",
+            )
+            raise Refusal(Problem(READABLE, what, cure, f"record {odd[0]}"))
+    return [] if odd else [dict(zip(headers, row, strict=True)) for row in rows]
 
 
 def _columns(value: Record) -> list[Record]:

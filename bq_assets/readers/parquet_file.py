@@ -1,7 +1,8 @@
 """Parquet. Only the columns that are asked for are read, and text is read as dictionaries."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -15,45 +16,50 @@ from bq_assets.readers.bounds import within
 from bq_assets.readers.cells import Cells, Chunks, Refusal
 from bq_assets.readers.rows import READABLE, Problem
 
+_TEXTS = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
-def read_parquet(path: Path) -> Cells:
+
+@contextmanager
+def open_parquet(path: Path) -> Iterator[Cells]:
+    with _refusing_damage(), pq.ParquetFile(path) as file:
+        metadata, schema = file.metadata, file.schema_arrow
+    check_shape(metadata)
+    # A nested column is stored as several leaves.
+    ends = list(accumulate(map(_n_leaves, schema.types), initial=0))
+    text = [ends[at] for at, kind in enumerate(schema.types) if kind in _TEXTS]
+
+    def column(position: int) -> Chunks:
+        leaves, kind = range(ends[position], ends[position + 1]), schema.field(position).type
+        with _refusing_damage():
+            if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+                check_as_objects(path, metadata, leaves)
+            else:
+                _check_sizes(metadata, leaves)
+            cells = file.reader.read_column(position)
+            cells.validate(full=True)
+        if len(cells) != metadata.num_rows:
+            raise _damaged("a column does not have the rows that the file counts")
+        return list(cells.chunks)
+
+    with _refusing_damage():
+        file = pq.ParquetFile(path, metadata=metadata, read_dictionary=text, page_checksum_verification=True)
+    with file:
+        yield Cells(schema.names, column, metadata.num_rows)
+
+
+def _n_leaves(kind: pa.DataType) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_n_leaves(kind.field(at).type) for at in range(kind.num_fields)) or 1
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
     try:
-        with pq.ParquetFile(path) as file:
-            metadata, schema = file.metadata, file.schema_arrow
+        yield
     except (PermissionError, MemoryError):
         raise
     except (pa.ArrowException, OSError) as error:
-        raise _damaged(error) from None
-    check_shape(metadata)
-    names, leaves = schema.names, defaultdict(list)
-    is_flat = not any(map(pa.types.is_nested, schema.types))
-    for leaf in range(metadata.num_columns):
-        name = names[leaf] if is_flat else metadata.schema.column(leaf).path
-        for end in (at for at, char in enumerate(f"{name}.") if char == "."):
-            leaves[name[:end]].append(leaf)
-
-    def column(position: int) -> Chunks:
-        name = names[position]
-        try:
-            if pa.types.is_nested(schema.field(position).type):
-                check_as_objects(path, metadata, leaves[name])
-                text = []
-            else:
-                text = _check_sizes(metadata, leaves[name])
-            with pq.ParquetFile(
-                path, metadata=metadata, read_dictionary=text, page_checksum_verification=True
-            ) as file:
-                cells = file.read([name]).column(0)
-            cells.validate(full=True)
-        except MemoryError:
-            raise
-        except (pa.ArrowException, OSError) as error:
-            raise _damaged(error) from None
-        if len(cells) != metadata.num_rows:
-            raise _damaged(ValueError("a column does not have the rows that the file counts"))
-        return list(cells.chunks)
-
-    return Cells(names, column, metadata.num_rows)
+        raise _damaged(" ".join(str(error).split()).partition(". ")[0].rstrip(".")) from None
 
 
 def check_shape(metadata: pq.FileMetaData, subject: str = "it") -> None:
@@ -62,7 +68,7 @@ def check_shape(metadata: pq.FileMetaData, subject: str = "it") -> None:
     if metadata.num_rows != sum(
         abs(metadata.row_group(at).num_rows) for at in range(metadata.num_row_groups)
     ):
-        raise _damaged(ValueError("its row groups do not have the rows that it counts"), subject)
+        raise _damaged("its row groups do not have the rows that it counts", subject)
 
 
 def check_as_objects(
@@ -105,7 +111,6 @@ def _spelled_out(array: pa.Array) -> int:
     return _spelled_out(array.values) if hasattr(array, "values") else int(array.nbytes)
 
 
-def _damaged(error: Exception, subject: str = "it") -> Refusal:
-    detail = " ".join(str(error).split()).partition(". ")[0].rstrip(".")
+def _damaged(detail: str, subject: str = "it") -> Refusal:
     what = f"{subject} is truncated, damaged or not Parquet ({detail[:200]})"
     return Refusal(Problem(READABLE, what, "Copy or export it again, and let the write finish."))

@@ -15,7 +15,7 @@ from bq_assets.settings import Columns
 Row = tuple[int, list[str]]
 HEAD_ROWS = 50
 _ROWS_AT_ONCE = 1 << 16
-_NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d\s*(%|±.*)?\s*")
+_NUMBER = re.compile(r"\s*[+-]?[\d.,]*\d\s*+(%|±.*+)?\s*")
 
 
 def filled(cells: Sequence[str]) -> int:

@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bq_assets.readers.arrays import Mask, from_numpy, from_texts, null_unless, to_mask, to_numpy, used_codes
-from bq_assets.readers.cells import Chunks
+from bq_assets.readers.cells import Chunks, Refusal
+from bq_assets.readers.rows import READABLE, Problem, quoted
 
 NULL = -1
 # White space, and the invisible characters that exports and pasting leave around a text.
@@ -95,7 +96,11 @@ def _dictionary(chunk: pa.Array) -> pa.Array:
     if pa.types.is_null(chunk.type):
         chunk = chunk.cast(pa.string())
     elif pa.types.is_nested(chunk.type) or isinstance(chunk.type, pa.BaseExtensionType):
-        chunk = from_objects(chunk.to_pylist())
+        try:
+            chunk = from_objects(chunk.to_pylist())
+        except (OverflowError, ValueError) as error:
+            what = f"a column of nested values cannot be read ({quoted(str(error))})"
+            raise Refusal(Problem(READABLE, what, "Export it again, as plain text and numbers.")) from None
     elif pa.types.is_float16(chunk.type):
         chunk = chunk.cast(pa.float32())
     return chunk.dictionary_encode()

@@ -27,6 +27,7 @@ _DRESSED = re.compile(
     r"(?: ?\(?(?:±|\+/?-) ?[\d.,]+(?:[eE]-?\d+)? ?(?P<late_percent>%)?\)?)?[*†‡]*",
     re.ASCII,
 )
+_LONGEST_NUMBER = 200
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # A whole number in groups of thousands, then perhaps decimals, by decimal mark.
 _SPELLINGS = {
@@ -91,7 +92,7 @@ def is_ambiguous_number(text: str) -> bool:
 
 
 def _undress(text: str) -> re.Match[str] | None:
-    if re.search("[²³¹⁰-₟]", text):
+    if len(text) > _LONGEST_NUMBER or re.search("[²³¹⁰-₟]", text):
         return None
     return _DRESSED.fullmatch(unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'"))
 

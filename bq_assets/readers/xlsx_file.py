@@ -11,7 +11,7 @@ from typing import Any
 from bq_assets import limits
 from bq_assets.readers.bounds import check_grid, within
 from bq_assets.readers.cells import Cells, Refusal
-from bq_assets.readers.rows import READABLE, Problem
+from bq_assets.readers.rows import READABLE, Problem, quoted
 from bq_assets.readers.sheet import HEAD_ROWS, filled, find_header, to_cells
 from bq_assets.readers.values import UNCOMPUTED
 from bq_assets.readers.xlsx_bounds import check_workbook
@@ -26,7 +26,11 @@ def read_xlsx(path: Path, columns: Columns) -> Iterator[tuple[str, Cells | None]
         if sheet.sheet_state != "visible":
             yield sheet.title, None
             continue
-        grid = _texts(sheet, formulas[sheet.title])
+        try:
+            grid = _texts(sheet, formulas[sheet.title])
+        # openpyxl looks up a cell's place and style only when it is asked for them.
+        except (LookupError, ValueError) as error:
+            raise _damaged(f"sheet {quoted(sheet.title)}: {type(error).__name__}") from None
         rows = [(number, cells) for number, cells in sorted(grid.items()) if filled(cells)]
         header_row, headers = find_header(rows[:HEAD_ROWS], columns)
         yield sheet.title, to_cells(headers, (row for row in rows if row[0] > header_row), "row")
@@ -43,8 +47,12 @@ def _load(path: Path, *, computed: bool) -> Any:
         except MemoryError:
             raise
         except Exception as error:  # openpyxl has no one error for a damaged workbook.
-            what = f"the workbook is truncated, damaged or not XLSX ({type(error).__name__})"
-            raise Refusal(Problem(READABLE, what, "Save it again as .xlsx, with no password.")) from None
+            raise _damaged(type(error).__name__) from None
+
+
+def _damaged(detail: str) -> Refusal:
+    what = f"the workbook is truncated, damaged or not XLSX ({detail})"
+    return Refusal(Problem(READABLE, what, "Save it again as .xlsx, with no password."))
 
 
 def _texts(sheet: Any, formulas: Any) -> dict[int, list[str]]:
@@ -88,6 +96,8 @@ def _spell(cell: Any, as_fraction: bool) -> str:
         return value.isoformat()
     if type(value) not in (int, float):
         return "" if value is None else str(value)
+    if not abs(value) < 1e300:
+        return str(value)
     if _is_percent(cell) and not as_fraction:
         return f"{Decimal(str(value)).scaleb(2):f}%"
     if value == int(value):

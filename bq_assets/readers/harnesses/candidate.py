@@ -44,6 +44,7 @@ class Candidate:
 
     @cached_property
     def content(self) -> bytes:
+        self.check_size()
         within(limits.DOCUMENT_BYTES, regular_size(self.path), self.path.name)
         if not self._codec:
             return self.path.read_bytes()

@@ -39,10 +39,9 @@ def _load(path: Path) -> Any:
     import yaml  # type: ignore[import-untyped, unused-ignore]
 
     content = read_config_bytes(path)
-    # This loader builds nothing but text, lists and mappings, whatever Python tags the file holds.
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        _check_events(yaml.parse(content, loader), path.name)
+        _check_events(yaml.parse(content, yaml.BaseLoader), path.name)
+        # This loader builds nothing but text, lists and mappings, whatever Python tags the file holds.
         return yaml.load(content, yaml.BaseLoader)
     except yaml.YAMLError:
         raise Refusal(Problem(READABLE, f"{path.name} is not whole YAML", TORN)) from None

@@ -78,7 +78,10 @@ def _member(archive: zipfile.ZipFile, stream: BinaryIO, member: zipfile.ZipInfo)
     # zipfile decodes Zstandard only from Python 3.14.
     stream.seek(member.header_offset)
     stream.seek(sum(LOCAL_HEADER.unpack(stream.read(LOCAL_HEADER.size))), io.SEEK_CUR)
-    reader = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True, closefd=False)
+    at_once = min(member.compress_size + 1, BLOCK_BYTES)
+    reader = zstandard.ZstdDecompressor().stream_reader(
+        stream, at_once, read_across_frames=True, closefd=False
+    )
     # By blocks, since a damaged size would else be allocated at once.
     sizes = (min(BLOCK_BYTES, member.file_size - done) for done in range(0, member.file_size, BLOCK_BYTES))
     content = b"".join(map(reader.read, sizes))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-# A comma inside braces or brackets belongs to the value.
-PAIR = re.compile(r"([\w.-]+)=((?:\{.*?\}+|\[.*?\]|[^,])*)")
+# A comma inside braces or brackets belongs to the value. The bounds keep the time linear.
+PAIR = re.compile(r"(?<![\w.-])([\w.-]++)=((?:\{.{0,2000}?\}+|\[.{0,2000}?\]|[^,])*+)")
 UNSET = {"", "none", "null", "false"}
 
 
