@@ -136,7 +136,7 @@ def resolve(
 def _unmeasured(evidence: Evidence, facts: Columns, excess: str) -> Sheet:
     """A sheet in which no model counts, and which says why."""
     width = max(len(evidence.items), len(evidence.models)) + 1
-    drop_id = facts.drop_id.astype(np.int64)
+    drop_id, model_of = facts.drop_id.astype(np.int64), facts.model.astype(np.int64)
     pairs = [group_ids(drop_id * width + codes + 1)[0] for codes in (facts.item, facts.model)]
     sizes = np.bincount(np.concatenate(pairs) // width)
     ids = sorted(np.flatnonzero(sizes).tolist(), key=lambda id_: -sizes[id_])
@@ -145,8 +145,8 @@ def _unmeasured(evidence: Evidence, facts: Columns, excess: str) -> Sheet:
         f"It is not measured, since its drops together hold {excess}. Check that models share their items' ids, "
         f"and its aliases; or withdraw a drop. The largest are {paths}."
     )
-    dates = largest(facts.dated_at, facts.model, len(evidence.models))
-    drop_of = largest(facts.drop_id, facts.model, len(evidence.models)).tolist()
+    dates = largest(facts.dated_at, model_of, len(evidence.models))
+    drop_of = largest(facts.drop_id, model_of, len(evidence.models)).tolist()
     runs = tuple(
         ModelRun(evidence.models[model], False, None, None, 0.0, from_micros(dates[model]), (drop_of[model],))
         for model in np.unique(facts.model).tolist()

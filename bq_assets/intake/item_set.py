@@ -45,7 +45,7 @@ def choose_item_set(has: Bools, results: Floats, model_of_run: Ints, settings: M
     hopeful = (sizes > 0) & (reach >= needed * (settings.coverage * sizes - ROUNDING))
     for size in np.unique(sizes[hopeful])[::-1]:
         candidates = np.flatnonzero(hopeful & (sizes == size))
-        supports = np.array([support(own) for own in candidates])
+        supports = np.array([support(own) for own in candidates.tolist()])
         if supports.max() >= needed:
             return _least_arbitrary(owners[candidates[supports == supports.max()]], has, results)
     return np.zeros(has.shape[1], bool)

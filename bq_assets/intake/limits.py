@@ -42,7 +42,9 @@ def oversized(rows: pa.Table) -> Problem | None:
     sizes = {name: _n_texts(rows, name) for name in ("model", "benchmark", "item", "setup")}
     if what := _too_many_names(sizes["model"], sizes["benchmark"]):
         return Problem(READABLE, f"it names {what}", f"{CHECK_COLUMNS}.")
-    if sizes["model"] * max(sizes["setup"], 1) * sizes["item"] <= MOST_SPARSE_CELLS:
+    # Most files pass even if every model had every setup and item, and then no row need be looked at.
+    fewest_results = len(rows) if sizes["benchmark"] == 1 else 0
+    if not too_many_cells(sizes["model"] * max(sizes["setup"], 1), sizes["item"], fewest_results):
         return None
     (benchmark, names), model, item, setup = (
         coded(rows, name) for name in ("benchmark", "model", "item", "setup")
