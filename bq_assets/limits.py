@@ -71,6 +71,11 @@ COLUMNS = Limit(
     "Write a row for each result, with the columns model, benchmark, item and score.",
 )
 ROWS = Limit(500_000_000, "has more than the limit of {} results", _SPLIT)
+SCORE = Limit(
+    10**15,
+    "is further from zero than the limit of {}",
+    "Correct it, or leave the cell empty if it stands for no result.",
+)
 GRID_CELLS = Limit(
     100_000_000,
     "spans more than the limit of {} cells, counting empty ones",

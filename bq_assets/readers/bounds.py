@@ -7,8 +7,9 @@ import numpy as np
 
 from bq_assets import limits
 from bq_assets.limits import Limit
+from bq_assets.readers.arrays import to_numpy, whole
 from bq_assets.readers.cells import Refusal
-from bq_assets.readers.rows import READABLE, Problem
+from bq_assets.readers.rows import READABLE, Problem, Reading
 
 _WINDOW = 1 << 16
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -43,6 +44,18 @@ def check_grid(n_rows: int, n_columns: int, place: str | None = None) -> None:
     """For a format that leaves empty cells out, so that its size does not bound its grid."""
     within(limits.COLUMNS, n_columns, place=place)
     within(limits.GRID_CELLS, n_rows * n_columns, place=place)
+
+
+def with_sane_scores(reading: Reading) -> Reading:
+    """A leaderboard needs no declared scale, so the gate would pass a score whose square overflows."""
+    if reading.rows is None:
+        return reading
+    numbers = to_numpy(whole(reading.rows["score"]), np.float64)
+    if max(-numbers.min(initial=0), numbers.max(initial=0)) <= limits.SCORE.most:
+        return reading
+    row = int(np.argmax(np.abs(numbers) > limits.SCORE.most))
+    refusal = PastLimit(limits.SCORE, f"the score {numbers[row]:g}", reading.place(row))
+    return Reading(problems=refusal.problems, companions=reading.companions)
 
 
 def check_lines(path: Path) -> None:
