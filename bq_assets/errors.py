@@ -37,5 +37,6 @@ def only_one(given: Mapping[str, bool]) -> None:
 
 def missing_extra(extra: str, needed_by: str) -> InputError:
     return InputError(
-        f"{needed_by} needs the `{extra}` extra. In bq-assets' folder, run: pip install '.[{extra}]'"
+        f"{needed_by} needs the `{extra}` extra. Install bq-assets again with it: pip install '.[{extra}]' "
+        f"in a clone, or pip install 'bq-assets[{extra}] @ git+https://…'."
     )

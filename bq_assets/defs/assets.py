@@ -1,14 +1,16 @@
 """An asset for each step of the pipeline."""
 
-from functools import partial
+from functools import cache, partial
 
 import dagster as dg
 
 from bq_assets.defs.benchmarks import report_cards
 from bq_assets.defs.charts import quality_chart
 from bq_assets.defs.checks import CHECKS
+from bq_assets.defs.job import STEP_TAG
 from bq_assets.defs.metadata import source_link, table
 from bq_assets.defs.resource import DataDirectory
+from bq_assets.defs.runs import has_failed
 from bq_assets.errors import InputError
 from bq_assets.pipeline.session import Session
 from bq_assets.pipeline.steps import PAST_DAY_STEPS, STEPS, Step
@@ -37,7 +39,7 @@ def step_asset(step: Step) -> dg.AssetsDefinition:
         can_subset=True,
         # Keeps the steps in order when a selection leaves out those between them, and ahead of a
         # team's own assets, which can read nothing new until the last of ours has published.
-        op_tags={"dagster/priority": len(STEPS) - STEPS.index(step)},
+        op_tags={"dagster/priority": len(STEPS) - STEPS.index(step), STEP_TAG: step.name},
     )
     def asset(context: dg.AssetExecutionContext, bq_data: DataDirectory):  # type: ignore[no-untyped-def]
         outcomes: list[Outcome] = []
@@ -52,7 +54,9 @@ def step_asset(step: Step) -> dg.AssetsDefinition:
                     and not session.is_past
                     and not work.pending & CARD_STEPS - {step.name}
                 ):
-                    cards = benchmark_cards(session, with_history=True)
+                    cards = benchmark_cards(
+                        session, with_history=True, has_failed=cache(partial(has_failed, context.instance))
+                    )
                     work.once_published.append(partial(report_cards, context, cards))
             if checks and not session.is_past:
                 wanted = {key.name for key in context.selected_asset_check_keys}

@@ -4,6 +4,9 @@ import dagster as dg
 
 from bq_assets.pipeline.steps import STEPS
 
+# Tells our steps from a team's own, which may have the same names in another code location.
+STEP_TAG = "bq-assets/step"
+
 main_job = dg.define_asset_job(
     "measure_benchmarks",
     selection=dg.AssetSelection.assets(*(step.name for step in STEPS)),

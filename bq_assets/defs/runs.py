@@ -8,7 +8,7 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock, Timeout
 
-from bq_assets.defs.job import main_job
+from bq_assets.defs.job import STEP_TAG, main_job
 from bq_assets.pipeline.steps import STEPS
 
 WAITING = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
@@ -58,9 +58,28 @@ def is_busy(instance: dg.DagsterInstance, root: Path) -> bool:
     return any(map(is_ours, waiting)) or any(_markers(root).glob("*.*[0-9]"))
 
 
+def has_failed(instance: dg.DagsterInstance, run_id: str) -> bool:
+    run = instance.get_run_by_id(run_id)
+    return run is not None and run.is_failure_or_canceled
+
+
 def is_ours(run: dg.DagsterRun) -> bool:
     ours = {dg.AssetKey(step.name) for step in STEPS}
     return run.job_name == main_job.name or not ours.isdisjoint(run.asset_selection or ())
+
+
+def is_our_failure(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    """Whether a run failed with one of our steps undone. A team's job may hold ours among its own."""
+    if run.job_name == main_job.name:
+        return True
+    if run.execution_plan_snapshot_id is None:
+        return is_ours(run)
+    plan = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id)
+    ours = {step.key for step in plan.steps if STEP_TAG in (step.tags or {})}
+    done = {
+        entry.step_key for entry in instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_SUCCESS)
+    }
+    return bool(ours.intersection(plan.step_keys_to_execute) - done)
 
 
 def discarded_steps(instance: dg.DagsterInstance, retry: dg.DagsterRun) -> set[str | None]:

@@ -10,7 +10,7 @@ import dagster as dg
 
 from bq_assets.defs.job import main_job
 from bq_assets.defs.reporting import log_delivery, reporting_faults
-from bq_assets.defs.runs import is_busy, is_ours, why_failed
+from bq_assets.defs.runs import is_busy, is_our_failure, why_failed
 from bq_assets.defs.schedule import checked_schedule
 from bq_assets.defs.staleness import stale_notices
 from bq_assets.pipeline.announcing import announce, announce_failure
@@ -98,7 +98,7 @@ def failed_runs(root: Path) -> dg.SensorDefinition:
     def sensor(context: dg.RunFailureSensorContext) -> None:
         run = context.dagster_run
         with reporting_faults(context.log, root, "failed_runs"):
-            if is_ours(run):
+            if is_our_failure(context.instance, run):
                 error = why_failed(context.instance, run.run_id)
                 log_delivery(context.log, announce_failure(root, run.run_id, error))
 

@@ -1,6 +1,6 @@
 """What Dagster and `run` show of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from bq_assets.errors import InputError
@@ -33,8 +33,10 @@ def gate_verdicts(session: Session) -> dict[str, list[str]]:
     return {rule.name: [message for name, message in problems if name == rule.name] for rule in RULES}
 
 
-def benchmark_cards(session: Session, *, with_history: bool = False) -> list[Card]:
-    """A card has changed if it differs from the one that an earlier run was given."""
+def benchmark_cards(
+    session: Session, *, with_history: bool = False, has_failed: Callable[[str], bool] = lambda run_id: False
+) -> list[Card]:
+    """A card has changed if it differs from the one that an earlier run was given, and lived to show."""
     db = session.db
     drops, shown = feeding_drops(db), db.recall("cards", {})
     cards = []
@@ -42,7 +44,7 @@ def benchmark_cards(session: Session, *, with_history: bool = False) -> list[Car
         name = row["benchmark"]
         paths = drops.get(name, [])
         key = content_key(row, paths)
-        if shown.get(name, [None])[0] != key:
+        if shown.get(name, [None])[0] != key or has_failed(shown[name][1]):
             shown[name] = [key, session.run_id]
         is_changed = shown[name][1] == session.run_id
         history = db.rows(HISTORY, name) if with_history and is_changed else ()

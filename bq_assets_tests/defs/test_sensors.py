@@ -78,6 +78,30 @@ def test_a_failed_run_is_announced_once(folder, tick, materialise, webhook):
     assert "models.csv" in message["message"]
 
 
+def test_of_a_teams_failed_runs_only_those_that_fail_in_our_steps_are_announced(
+    folder, tick, instance, webhook
+):
+    def fail(assets, resources=None, selection=None):
+        theirs = dg.Definitions(
+            assets, jobs=[dg.define_asset_job("theirs", ["drops", "broken"])], resources=resources
+        )
+        keys = selection and list(map(dg.AssetKey, selection))
+        job = theirs.resolve_job_def("theirs")
+        assert not job.execute_in_process(
+            instance=instance, asset_selection=keys, raise_on_error=False
+        ).success
+        tick("failed_runs")
+        return len(webhook.messages)
+
+    ours = build_definitions(folder.root)
+    broken, namesake = (dg.asset(name=name)(lambda: 1 / 0) for name in ("broken", "drops"))
+    tick("failed_runs")
+    assert fail([broken, namesake], selection=["drops"]) == 0
+    assert fail([broken, *ours.assets], ours.resources, selection=["drops", "broken"]) == 0
+    (folder.root / "models.csv").write_text("model,params_b\nwren-1b,huge\n")
+    assert fail([broken, *ours.assets], ours.resources) == 1
+
+
 def test_a_fault_in_the_sensors_is_announced_once_each_time_it_appears(folder, tick, webhook):
     models = folder.root / "models.csv"
     good = models.read_text()

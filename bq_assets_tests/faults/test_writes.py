@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import closing
 
+import dagster as dg
 import pytest
 
 from bq_assets.alerts import delivery
@@ -99,11 +100,19 @@ def test_the_warehouse_keeps_its_permissions(team, path):
     assert (path.stat().st_mode & 0o777, team.quality()["sums"]["status"]) == (0o440, "degraded")
 
 
-def test_a_fault_after_publishing_is_no_failed_run(team, monkeypatch):
-    monkeypatch.setattr(benchmarks, "describe", None)
-    outcome = launch.run_main_job(team.project, None, lambda step: None)
+def test_a_fault_after_publishing_is_no_failed_run_and_the_next_one_shows_its_numbers(team, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(benchmarks, "describe", None)
+        outcome = launch.run_main_job(team.project, None, lambda step: None)
     assert outcome.success and "results are stored" in outcome.warnings[-1]
     assert team.quality()["sums"]["status"] == "degraded"
+    with launch.open_instance(team.project) as instance:
+        instance.add_dynamic_partitions(benchmarks.PARTITIONS, ["sums"])
+        instance.report_runless_asset_event(dg.AssetMaterialization("benchmark_quality", partition="sums"))
+        launch.run_main_job(team.project, None, lambda step: None)
+        of_sums = dg.AssetRecordsFilter(dg.AssetKey("benchmark_quality"), asset_partitions=["sums"])
+        (latest,) = instance.fetch_materializations(of_sums, limit=1).records
+    assert latest.asset_materialization.metadata["status"].value == "degraded"
 
 
 def test_damaged_records_of_dagster_are_named(team):
