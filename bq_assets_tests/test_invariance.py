@@ -113,10 +113,10 @@ def test_order_split_format_and_names_change_no_value_or_interval(tmp_path, seed
 
 
 def without_ties(table, rows):
-    """Names settle which of equal items is ranked or selected first, and which of two peers is left out."""
+    """Names settle which of equal items is ranked or selected first."""
     if table == "item_quality":
         return [row | {"rank": None} for row in rows]
-    return [] if table.startswith("select") else [row for row in rows if row.get("choice") != "peer"]
+    return [] if table.startswith("select") else rows
 
 
 @pytest.mark.parametrize("seed", SEEDS[::8])

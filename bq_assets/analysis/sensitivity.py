@@ -49,7 +49,8 @@ def without_a_peer(
     taus = {each.peer: each.tau for each in peer_taus(sample, peers, settings) if each.tau is not None}
     if len(taus) > 1:
         mean = fmean(taus.values())
-        peer = max(sorted(taus), key=lambda name: abs(taus[name] - mean))
+        # Two peers always tie. The one whose loss hurts is taken, so that names do not decide.
+        peer = max(sorted(taus), key=lambda name: (round(abs(taus[name] - mean), 9), taus[name]))
         cbrc = fmean(tau for name, tau in taus.items() if name != peer)
         yield "peer", f"without the peer {peer}", with_bqs(values | {"cbrc": cbrc}, settings)
 
