@@ -76,6 +76,9 @@ SCORE = Limit(
     "is further from zero than the limit of {}",
     "Correct it, or leave the cell empty if it stands for no result.",
 )
+NAME = Limit(
+    1000, "is longer than the limit of {} characters", "Shorten it, or check which column holds the names."
+)
 GRID_CELLS = Limit(
     100_000_000,
     "spans more than the limit of {} cells, counting empty ones",

@@ -153,6 +153,10 @@ FILES: list[tuple[Limit, str, Maker]] = [
     (limits.COLUMNS, "30-million.csv", holding(lambda: b"model" + b",a" * 30_000_000)),
     (limits.COLUMNS, "1-million.jsonl", holding(lambda: json.dumps(dict.fromkeys(range(10**6))).encode())),
     (limits.SCORE, "1e308.csv", holding(lambda: b"model,quiz\nfern-1b,0.5\nfern-7b,-1e308\n")),
+    *(
+        (limits.NAME, name, holding(lambda: b"model,quiz\n" + b"1-" * 30_000 + b",0.5\n"))
+        for name in ("long-name.csv", "models.csv")
+    ),
     (limits.ROWS, "510-million.parquet", many_rows),
     (limits.GRID_CELLS, "new-keys.jsonl", holding(lambda: "\n".join(new_keys(150_000)).encode())),
     (limits.GRID_CELLS, "new-keys.json", holding(lambda: f"[{','.join(new_keys(150_000))}]".encode())),

@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+from bq_assets import limits
 from bq_assets.errors import InputError
 from bq_assets.intake.catalog_cells import is_blank, read_day, read_number, read_text
 from bq_assets.readers.cells import Refusal
@@ -168,6 +169,11 @@ def parse_entries(
             for column, cell in zip(header, cells, strict=False)
             if cell.strip() and (column == key or not is_blank(cell))
         }
+        if any(
+            len(name) > limits.NAME.most
+            for name in [given.get(key, ""), *given.get("aliases", "").split("|")]
+        ):
+            raise InputError(f"{place}: {limits.NAME.what('a name')}. {limits.NAME.cure}")
         if key not in given:
             raise InputError(f"{place}, column {key!r}: the name is empty. Fill it in, or remove the line.")
         try:

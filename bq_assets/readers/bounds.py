@@ -4,12 +4,13 @@ import stat
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from bq_assets import limits
 from bq_assets.limits import Limit
 from bq_assets.readers.arrays import to_numpy, whole
 from bq_assets.readers.cells import Refusal
-from bq_assets.readers.rows import READABLE, Problem, Reading
+from bq_assets.readers.rows import READABLE, Problem, Reading, quoted
 
 _WINDOW = 1 << 16
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
@@ -46,16 +47,27 @@ def check_grid(n_rows: int, n_columns: int, place: str | None = None) -> None:
     within(limits.GRID_CELLS, n_rows * n_columns, place=place)
 
 
-def with_sane_scores(reading: Reading) -> Reading:
-    """A leaderboard needs no declared scale, so the gate would pass a score whose square overflows."""
-    if reading.rows is None:
-        return reading
-    numbers = to_numpy(whole(reading.rows["score"]), np.float64)
-    if max(-numbers.min(initial=0), numbers.max(initial=0)) <= limits.SCORE.most:
-        return reading
-    row = int(np.argmax(np.abs(numbers) > limits.SCORE.most))
-    refusal = PastLimit(limits.SCORE, f"the score {numbers[row]:g}", reading.place(row))
-    return Reading(problems=refusal.problems, companions=reading.companions)
+def with_sane_values(reading: Reading) -> Reading:
+    """The gate would pass a score whose square overflows, or a name that takes minutes to take apart."""
+    try:
+        if reading.rows is not None:
+            _check_values(reading, reading.rows)
+    except PastLimit as refusal:
+        return Reading(problems=refusal.problems, companions=reading.companions)
+    return reading
+
+
+def _check_values(reading: Reading, rows: pa.Table) -> None:
+    numbers = to_numpy(whole(rows["score"]), np.float64)
+    if max(-numbers.min(initial=0), numbers.max(initial=0)) > limits.SCORE.most:
+        row = int(np.argmax(np.abs(numbers) > limits.SCORE.most))
+        raise PastLimit(limits.SCORE, f"the score {numbers[row]:g}", reading.place(row))
+    for role in ("model", "benchmark"):
+        names = whole(rows[role])
+        for code, name in enumerate(names.dictionary.to_pylist()):
+            if len(name) > limits.NAME.most:
+                row = int(np.argmax(to_numpy(names.indices, np.int32, -1) == code))
+                raise PastLimit(limits.NAME, f"the {role} {quoted(name)}", reading.place(row))
 
 
 def check_lines(path: Path) -> None:

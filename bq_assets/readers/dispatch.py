@@ -11,7 +11,7 @@ import pyarrow as pa
 from bq_assets import limits
 from bq_assets.readers.archives import CODECS, decompress, extract
 from bq_assets.readers.arrays import from_texts
-from bq_assets.readers.bounds import PastLimit, check_lines, regular_size, with_sane_scores, within
+from bq_assets.readers.bounds import PastLimit, check_lines, regular_size, with_sane_values, within
 from bq_assets.readers.cells import Cells, Refusal, no_results
 from bq_assets.readers.csv_file import read_csv
 from bq_assets.readers.dates import parse_dates
@@ -48,7 +48,7 @@ def read_foreseen(path: Path, options: ReadOptions, *, packed: bool = False) -> 
         return Reading(ignored=reason)
     try:
         regular_size(path)
-        return with_sane_scores(read_log(path, options) or _unpack(path, options, packed=packed))
+        return with_sane_values(read_log(path, options) or _unpack(path, options, packed=packed))
     except Refusal as refusal:
         return Reading(problems=refusal.problems)
     except MemoryError:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from bq_assets import limits
-from bq_assets.readers.bounds import with_sane_scores, within
+from bq_assets.readers.bounds import with_sane_values, within
 from bq_assets.readers.cells import Cells, Chunks, Refusal
 from bq_assets.readers.headers import NAMES, fold
 from bq_assets.readers.options import ReadOptions
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def read_frame(df: "pd.DataFrame", options: ReadOptions) -> Reading:
     try:
-        return with_sane_scores(to_reading(_cells(df, options.columns), options, None))
+        return with_sane_values(to_reading(_cells(df, options.columns), options, None))
     except Refusal as refusal:
         return Reading(problems=refusal.problems)
     except (pa.ArrowException, UnicodeError) as error:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from bq_assets import limits
+
 _MODEL = re.compile(
     r"gpt|llama|claude|gemini|gemma|qwen|mi[sx]tral|deepseek|falcon|pythia|olmo|grok|sonnet|opus|haiku"
     r"|vicuna|\bphi|\bglm|\byi-|\bo[134]\b|^model|\d[bm]\b",
@@ -26,7 +28,7 @@ _FILLER = """model models score b m k t s gb ms sec of per num number max input 
     training train global weighted macro micro active in billions bound standard confidence level few
     hub used len"""
 # Patterns are not tried on more, since their time grows faster than the text.
-_LONGEST_NAME = 1000
+_LONGEST_NAME = limits.NAME.most
 _WORD = re.compile(r"[^\W\d_]+2?")
 
 

@@ -33,8 +33,6 @@ def open_parquet(path: Path) -> Iterator[Cells]:
         with _refusing_damage():
             if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
                 check_as_objects(path, metadata, leaves)
-            else:
-                _check_sizes(metadata, leaves)
             cells = file.reader.read_column(position)
             cells.validate(full=True)
         if len(cells) != metadata.num_rows:
@@ -65,50 +63,45 @@ def _refusing_damage() -> Iterator[None]:
 def check_shape(metadata: pq.FileMetaData, subject: str = "it") -> None:
     within(limits.COLUMNS, metadata.num_columns, subject)
     within(limits.ROWS, metadata.num_rows, subject)
-    if metadata.num_rows != sum(
-        abs(metadata.row_group(at).num_rows) for at in range(metadata.num_row_groups)
-    ):
+    # Never ask a row group for a column's own metadata: where that is damaged, pyarrow aborts the process.
+    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+    if metadata.num_rows != sum(abs(group.num_rows) for group in groups):
         raise _damaged("its row groups do not have the rows that it counts", subject)
+    within(limits.UNPACKED_BYTES, sum(group.total_byte_size for group in groups), subject)
+    fixed_width = sum(max(metadata.schema.column(leaf).length, 0) for leaf in range(metadata.num_columns))
+    within(limits.UNPACKED_BYTES, metadata.num_rows * fixed_width, subject)
 
 
 def check_as_objects(
     path: Path, metadata: pq.FileMetaData, leaves: Sequence[int], subject: str = "it"
 ) -> None:
     """For columns that become Python objects, where each use of a dictionary's text is a copy of it."""
-    text = _check_sizes(metadata, leaves, subject)
-    within(limits.GRID_CELLS, sum(chunk.num_values for chunk in _chunks(metadata, leaves)), subject)
-    size = 0
+    within(limits.GRID_CELLS, metadata.num_rows * len(leaves), subject)
+    text = [leaf for leaf in leaves if metadata.schema.column(leaf).physical_type == "BYTE_ARRAY"]
+    size = n_values = 0
     with pq.ParquetFile(path, metadata=metadata, read_dictionary=text) as file:
-        for group in range(metadata.num_row_groups if text else 0):
-            table = file.reader.read_row_group(group, column_indices=text)
+        for group in range(metadata.num_row_groups):
+            table = file.reader.read_row_group(group, column_indices=list(leaves))
             table.validate(full=True)
-            size += sum(_spelled_out(chunk) for column in table.columns for chunk in column.chunks)
+            for values in (
+                leaf for column in table.columns for chunk in column.chunks for leaf in _leaves(chunk)
+            ):
+                size, n_values = size + _spelled_out(values), n_values + len(values)
             within(limits.DOCUMENT_BYTES, size, subject)
+            within(limits.GRID_CELLS, n_values, subject)
 
 
-def _check_sizes(metadata: pq.FileMetaData, leaves: Sequence[int], subject: str = "it") -> list[int]:
-    """Gives the leaves that hold text."""
-    kinds = {leaf: metadata.schema.column(leaf) for leaf in leaves}
-    size = sum(
-        max(chunk.total_uncompressed_size, chunk.num_values * max(kinds[leaf].length, 0))
-        for leaf in leaves
-        for chunk in _chunks(metadata, [leaf])
-    )
-    within(limits.UNPACKED_BYTES, size, subject)
-    return [leaf for leaf, kind in kinds.items() if kind.physical_type == "BYTE_ARRAY"]
-
-
-def _chunks(metadata: pq.FileMetaData, leaves: Sequence[int]) -> list[pq.ColumnChunkMetaData]:
-    return [metadata.row_group(at).column(leaf) for at in range(metadata.num_row_groups) for leaf in leaves]
+def _leaves(array: pa.Array) -> list[pa.Array]:
+    if pa.types.is_struct(array.type):
+        return [leaf for at in range(array.type.num_fields) for leaf in _leaves(array.field(at))]
+    return _leaves(array.values) if hasattr(array, "values") else [array]
 
 
 def _spelled_out(array: pa.Array) -> int:
-    if pa.types.is_dictionary(array.type):
-        lengths = to_numpy(pc.binary_length(array.dictionary), np.int64)
-        return int(np.append(lengths, 0)[to_numpy(array.indices, np.int32, -1)].sum())
-    if pa.types.is_struct(array.type):
-        return sum(_spelled_out(array.field(at)) for at in range(array.type.num_fields))
-    return _spelled_out(array.values) if hasattr(array, "values") else int(array.nbytes)
+    if not pa.types.is_dictionary(array.type) or array.type.value_type not in _TEXTS:
+        return int(array.nbytes)
+    lengths = to_numpy(pc.binary_length(array.dictionary), np.int64)
+    return int(np.append(lengths, 0)[to_numpy(array.indices, np.int32, -1)].sum())
 
 
 def _damaged(detail: str, subject: str = "it") -> Refusal:

@@ -87,6 +87,13 @@ def test_an_index_that_does_not_fit_loses_no_row(read, index):
     assert len(read("a.json", {"columns": HEADER, "index": index, "data": [ROW, ["fern-7b", 1]]}).rows) == 2
 
 
+def test_damaged_column_metadata_does_not_abort_the_process(read):
+    content = as_parquet(pa.table({"model": ["fern-1b"], "quiz": [0.5]}), store_schema=False)
+    # The schema now calls the column required, which its statistics contradict.
+    damaged = content.replace(b"\x25\x02\x18\x05model", b"\x25\x00\x18\x05model")
+    assert "damaged" in read("a.parquet", damaged).problems[0].what
+
+
 def test_parquet_columns_are_taken_by_place(read):
     nested = [{"b": "x", "c": [1]}]
     table = pa.table([nested, ["fern-1b"], ["text"], [0.5], [0.25]], ["a", "model", "quiz", "quiz", "a.b"])
@@ -101,8 +108,8 @@ def test_long_runs_of_one_character_do_not_hang_a_pattern(read):
     assert {BAD_DATE, BAD_SCORE} <= {*read("a.csv", content.encode()).rows.column_names}
 
 
-def test_a_name_of_endless_markup_stays_as_it_is(read):
-    assert read("a.json", [HEADER, ["**" * 5000, 0.5]]).rows["model"].to_pylist() == ["**" * 5000]
+def test_a_name_of_endless_markup_is_refused(read):
+    assert "1,000 characters" in read("a.json", [HEADER, ["**" * 5000, 0.5]]).problems[0].what
 
 
 @pytest.mark.parametrize(
