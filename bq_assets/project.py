@@ -13,7 +13,8 @@ from bq_assets.intake.catalog import BenchmarkEntry, Catalog, read_catalog
 from bq_assets.intake.folders import find_drops
 from bq_assets.intake.scanning import Found
 from bq_assets.intake.subsets import Subset, read_exclusions, read_subsets
-from bq_assets.settings import BenchmarkSettings, MetricSettings, Settings, read_settings
+from bq_assets.settings import BenchmarkSettings, MetricSettings, Settings
+from bq_assets.settings_file import read_settings
 
 SETTINGS_FILE = "bq-assets.toml"
 MODELS_FILE = "models.csv"

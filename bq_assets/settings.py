@@ -1,28 +1,14 @@
 """Every setting of bq-assets.toml, typed, with its default."""
 
 import re
-import tomllib
-from contextlib import suppress
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
-
-from bq_assets import limits
-from bq_assets.errors import InputError, did_you_mean
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 S3 = "s3://"
 PATH_FIELDS = ("model", "benchmark", "setup", "subject", "repeat")
-# Strings and comments are taken whole, so that the marks inside them do not count.
-_TOML_TOKEN = re.compile(
-    r'"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'
-    r"|'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*|[][{}.,=\n]",
-    re.DOTALL,
-)
-# How far into a broken file's [alerts] its URLs are looked for.
-_ALERT_LINES = 200
 
 
 class Section(BaseModel):
@@ -40,7 +26,9 @@ class MetricSettings(Section):
     cbrc_weight: float = Field(0.3, ge=0, description="The weight of (CBRC + 1) / 2 in BQS.")
     ds_weight: float = Field(0.3, ge=0, description="The weight of DS in BQS.")
     cad_weight: float = Field(0.4, ge=0, description="The weight of CAD in BQS.")
-    resamples: int = Field(1000, ge=0, description="Bootstrap resamples for each interval; 0 skips them.")
+    resamples: int = Field(
+        1000, ge=0, le=100_000, description="Bootstrap resamples for each interval; 0 skips them."
+    )
     confidence: float = Field(0.95, gt=0, lt=1, description="The level of each interval.")
     min_models: int = Field(3, ge=2, description="DS needs this many models.")
     min_shared_models: int = Field(3, ge=2, description="CBRC skips a peer that shares fewer models.")
@@ -264,90 +252,3 @@ class Settings(Section):
     def for_benchmark(self, *names: str) -> BenchmarkSettings:
         """The section under the first of a benchmark's names that has one."""
         return next((self.benchmark[name] for name in names if name in self.benchmark), BenchmarkSettings())
-
-
-def read_settings(path: Path) -> Settings:
-    if not path.exists():
-        return Settings()
-    try:
-        return Settings.model_validate(_parse(path))
-    except ValidationError as error:
-        raise InputError("\n".join(f"{path}: {_explain(fault)}" for fault in error.errors())) from None
-
-
-def _parse(path: Path) -> dict[str, Any]:
-    text = _read_text(path)
-    if _is_too_deep(text):
-        raise InputError(f"{limits.NESTING.what(str(path))}. {limits.NESTING.cure}")
-    try:
-        return tomllib.loads(text)
-    except ValueError as error:
-        raise InputError(f"{path}: {error}. Correct the TOML there; text needs quotes.") from None
-
-
-def _read_text(path: Path) -> str:
-    try:
-        if not path.is_file():
-            raise InputError(f"{path} is not a regular file. Put a file in its place.")
-        if path.stat().st_size > limits.CONFIG_BYTES.most:
-            raise InputError(f"{limits.CONFIG_BYTES.what(str(path))}. {limits.CONFIG_BYTES.cure}")
-        return path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} cannot be read ({error}). Save it as readable UTF-8 text.") from None
-
-
-def _is_too_deep(text: str) -> bool:
-    """Brackets nest, and so do the dots of one key."""
-    depth = dots = 0
-    for token in _TOML_TOKEN.finditer(text):
-        mark = token[0][0]
-        depth += (mark in "[{") - (mark in "]}")
-        dots = 0 if mark in ",=\n" else dots + (mark == ".")
-        if depth + dots > limits.NESTING.most:
-            return True
-    return False
-
-
-def read_alert_settings(path: Path) -> AlertSettings:
-    """As much of [alerts] as can be read, so that a fault in the settings can itself be told."""
-    with suppress(InputError):
-        return read_settings(path).alerts
-    try:
-        lines = _read_text(path).splitlines()
-    except InputError:
-        return AlertSettings()
-    start = next((number for number, line in enumerate(lines) if line.strip().startswith("[alerts")), 0)
-    for end in range(min(len(lines), start + _ALERT_LINES), start, -1):
-        text = "\n".join(lines[start:end])
-        with suppress(ValueError, KeyError, TypeError):
-            if not _is_too_deep(text):
-                return AlertSettings(urls=tomllib.loads(text)["alerts"]["urls"])
-    return AlertSettings()
-
-
-def _explain(fault: Any) -> str:
-    # The value is never echoed: it may be a URL with a secret in it.
-    place = ".".join(map(str, fault["loc"]))
-    if fault["type"] != "extra_forbidden":
-        message = fault["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list in [brackets]")
-        return f"{place}: {message}."
-    *parents, key = fault["loc"]
-    known = _keys(_section_at(parents))
-    for name, field in Settings.model_fields.items():
-        if isinstance(field.default, Section) and key in _keys(type(field.default)):
-            return f"unknown setting {place!r}. It belongs under [{name}]."
-    return f"unknown setting {place!r}. {did_you_mean(key, known)}"
-
-
-def _keys(section: type[Section]) -> list[str]:
-    return [field.alias or name for name, field in section.model_fields.items()]
-
-
-def _section_at(location: list[str | int]) -> type[Section]:
-    section: type[Section] = Settings
-    for step in location:
-        if field := section.model_fields.get(str(step)):
-            for kind in (field.annotation, *get_args(field.annotation)):
-                if isinstance(kind, type) and issubclass(kind, Section):
-                    section = kind
-    return section

@@ -11,7 +11,7 @@ from bq_assets.pipeline.scoring import score_files
 from bq_assets.pipeline.session import Session
 from bq_assets.pipeline.steps import PAST_DAY_STEPS, STEPS
 from bq_assets.project import Project
-from bq_assets.warehouse.database import open_warehouse
+from bq_assets.warehouse.opening import open_warehouse
 
 
 def results(model, scores, benchmark="quiz", start=0, **extra):

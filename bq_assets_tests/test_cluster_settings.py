@@ -9,7 +9,8 @@ from bq_assets.errors import InputError
 from bq_assets.intake.folders import find_drops
 from bq_assets.intake.neighbours import log_groups
 from bq_assets.project import Config
-from bq_assets.settings import Settings, read_settings
+from bq_assets.settings import Settings
+from bq_assets.settings_file import read_settings
 from bq_assets.workers import open_workers
 
 ON_DASK = Settings(cluster={"scheduler": "tcp://127.0.0.1:8786"})

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bq_assets.cli import app
-from bq_assets.settings import read_settings
+from bq_assets.settings_file import read_settings
 from bq_assets.settings_template import commented_settings
 
 ROOT = Path(__file__).parents[1]

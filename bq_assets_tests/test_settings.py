@@ -4,7 +4,8 @@ import pytest
 
 from bq_assets.errors import InputError
 from bq_assets.project import Config
-from bq_assets.settings import Settings, read_alert_settings, read_settings
+from bq_assets.settings import Settings
+from bq_assets.settings_file import read_alert_settings, read_settings
 from bq_assets.settings_template import EXAMPLES, commented_settings
 
 

@@ -17,7 +17,8 @@ from bq_assets.project import SETTINGS_FILE, Config, read_config
 from bq_assets.readers.dispatch import read_foreseen
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.rows import Reading
-from bq_assets.settings import ClusterSettings, read_alert_settings
+from bq_assets.settings import ClusterSettings
+from bq_assets.settings_file import read_alert_settings
 from fuzz.cases import TARGETS, Case
 from fuzz.mutations import Files
 from fuzz.tables import make_table, write_jsonl

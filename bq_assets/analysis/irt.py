@@ -39,10 +39,6 @@ class IrtFit:
     # Items × nodes of the grid: what is known of each item.
     posterior: NDArray[np.float32] = field(repr=False)
 
-    def probabilities(self) -> Floats:
-        """Models × items: the expected result."""
-        return _curves(self.abilities, self.difficulties, self.slopes, self.chance)
-
     def at_nodes(self) -> Floats:
         """Models × nodes: the expected result on an item that lies at each node."""
         return _curves(self.abilities, _NODE_DIFFICULTY, _NODE_SLOPE, self.chance)

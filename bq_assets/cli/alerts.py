@@ -29,7 +29,7 @@ def list_alerts(output: FormatOption = Format.table, data: DataOption = None) ->
     from bq_assets.alerts.silences import in_force
     from bq_assets.cli.output import Rows, draw_table, emit, say, write
     from bq_assets.project import Project
-    from bq_assets.warehouse.database import open_warehouse
+    from bq_assets.warehouse.opening import open_warehouse
 
     def draw(rows: Rows) -> None:
         shown = ["benchmark", "metric", "cohort", "state", "value", "threshold", "opened_at", "resolved_at"]

@@ -12,7 +12,7 @@ def list_drops(output: FormatOption = Format.table, data: DataOption = None) -> 
     """What was loaded, skipped or rejected, and why."""
     from bq_assets.cli.output import Rows, draw_table, emit
     from bq_assets.project import Project
-    from bq_assets.warehouse.database import open_warehouse
+    from bq_assets.warehouse.opening import open_warehouse
 
     def draw(rows: Rows) -> None:
         cells = [[row["path"], row["status"], row["n_rows"], row["reason"] or ""] for row in rows]

@@ -22,8 +22,6 @@ from bq_assets.workers import Workers
 
 # The gate has a fixed cost for each call, so small files go through it together.
 BATCH_ROWS = 500_000
-# How a reader tells of an error from the system, such as a full disk, which may pass with no change to the file.
-SYSTEM_ERROR = "the file cannot be read ("
 Accepted = list[tuple[DropVersion, pa.Table]]
 
 
@@ -101,7 +99,7 @@ class Admission:
         if reading.rows is not None and not problems:
             summary = examined.summary or summarise(file.path, reading, reading.rows)
         crowding = summary and self._census.add(summary.models, summary.benchmarks)
-        may_pass = crowding or any(SYSTEM_ERROR in problem.what for problem in problems)
+        may_pass = crowding or any(problem.is_transient for problem in problems)
         problems = [crowding] if crowding else problems
         version = DropVersion(
             id=unchanged.id if unchanged and is_retry else self.ledger.next_id,

@@ -8,6 +8,7 @@ from fnmatch import fnmatch
 from glob import glob
 from pathlib import Path
 
+from bq_assets import limits
 from bq_assets.intake.scanning import Found, scan, stamp_of
 from bq_assets.keys import content_key
 
@@ -47,6 +48,9 @@ def digest_of(path: str | Path) -> str:
         # Opening a pipe would wait for ever.
         if not Path(path).is_file():
             return ""
+        # Such a file is refused unread, and hashing it would take minutes.
+        if Path(path).stat().st_size > limits.FILE_BYTES.most:
+            return stamp_of(path)
         with Path(path).open("rb") as stream:
             hashed = hashlib.file_digest(stream, "sha256")
             return f"{stream.tell()}:{hashed.hexdigest()}"

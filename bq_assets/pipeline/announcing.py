@@ -16,9 +16,10 @@ from bq_assets.alerts.records import Episode, Notice
 from bq_assets.errors import InputError, match_name
 from bq_assets.faults import machine_fault
 from bq_assets.project import SETTINGS_FILE, Project, locate
-from bq_assets.settings import read_alert_settings
+from bq_assets.settings_file import read_alert_settings
 from bq_assets.warehouse.alerts import read_episodes, read_notices
-from bq_assets.warehouse.database import FILE_NAME, open_warehouse
+from bq_assets.warehouse.database import FILE_NAME
+from bq_assets.warehouse.opening import open_warehouse
 
 _INTERRUPTED = re.compile(
     r"^It was interrupted|^Execution was interrupted|DagsterExecutionInterruptedError|KeyboardInterrupt"

@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from bq_assets.errors import InputError, match_name
 from bq_assets.project import Project
-from bq_assets.warehouse.database import Database, open_warehouse
+from bq_assets.warehouse.database import Database
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.wording import count
 
 

@@ -13,8 +13,9 @@ from bq_assets.intake.naming.suggestions import similar_benchmarks, similar_mode
 from bq_assets.intake.roster import build_roster
 from bq_assets.pipeline.scoring import Progress, fresh_admission
 from bq_assets.project import Project
-from bq_assets.warehouse.database import FILE_NAME, open_warehouse
+from bq_assets.warehouse.database import FILE_NAME
 from bq_assets.warehouse.drops import read_holdings, read_ledger
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.wording import count, listing
 
 Row = dict[str, Any]

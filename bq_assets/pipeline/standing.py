@@ -12,8 +12,9 @@ from bq_assets.metrics.sheet import Sheet
 from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.pipeline.viewpoint import Viewpoint
 from bq_assets.project import Config, Project
-from bq_assets.warehouse.database import Database, Row, open_warehouse
+from bq_assets.warehouse.database import Database, Row
 from bq_assets.warehouse.history import read_config, recall_snapshot
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.warehouse.sheets import read_samples, read_sheet
 
 

@@ -9,8 +9,9 @@ from bq_assets.keys import content_key
 from bq_assets.pipeline.quality import worst_first
 from bq_assets.pipeline.session import Session
 from bq_assets.project import Project
-from bq_assets.warehouse.database import Row, open_warehouse
+from bq_assets.warehouse.database import Row
 from bq_assets.warehouse.drops import read_ledger
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.warehouse.sheets import feeding_drops
 from bq_assets.wording import count
 

@@ -8,8 +8,9 @@ from bq_assets.intake.scanning import Found
 from bq_assets.keys import content_key
 from bq_assets.pipeline.raising import pending_changes
 from bq_assets.project import Project
-from bq_assets.warehouse.database import FILE_NAME, open_warehouse
+from bq_assets.warehouse.database import FILE_NAME
 from bq_assets.warehouse.drops import read_revision
+from bq_assets.warehouse.opening import open_warehouse
 
 
 @dataclass(frozen=True)

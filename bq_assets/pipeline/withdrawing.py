@@ -10,8 +10,8 @@ from bq_assets.intake.ledger import DropVersion, Ledger
 from bq_assets.pipeline.session import Session
 from bq_assets.pipeline.steps import STEPS
 from bq_assets.project import Project
-from bq_assets.warehouse.database import open_warehouse
 from bq_assets.warehouse.drops import read_ledger, save_ledger
+from bq_assets.warehouse.opening import open_warehouse
 
 
 def withdraw(project: Project, typed: str) -> list[str]:

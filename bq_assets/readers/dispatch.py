@@ -55,10 +55,11 @@ def read_foreseen(path: Path, options: ReadOptions, *, packed: bool = False) -> 
         raise
     except OSError as error:
         what = f"the file cannot be read ({error.strerror or error})"
-        return Reading(
-            problems=(Problem(READABLE, what, "Check that it is whole and that you may read it."),)
-        )
+        cure = "Check that it is whole, that you may read it, and that the temp folder has room."
+        return Reading(problems=(Problem(READABLE, what, cure, is_transient=True),))
     except (pa.ArrowException, UnicodeError) as error:
+        if isinstance(error, UnicodeEncodeError) and error.object.endswith(path.name):
+            return Reading(problems=(Problem(READABLE, "its path is not UTF-8", "Rename it."),))
         what = f"the file cannot be parsed ({' '.join(str(error).split())[:200]})"
         return Reading(problems=(Problem(READABLE, what, "Export it again, as plain text and numbers."),))
 

@@ -60,6 +60,8 @@ class Problem:
     # Such as "line 7", or "row 7" in a format that has no lines.
     place: str | None = None
     column: str | None = None
+    # It may pass with no change to the file, as a full disk does.
+    is_transient: bool = False
 
     def describe(self, path: str) -> str:
         column = None if self.column is None else f"column {self.column!r}"
@@ -124,7 +126,9 @@ def with_remainder(first: list[Problem], total: int) -> list[Problem]:
 
 def unforeseen(error: Exception) -> Problem:
     if isinstance(error, MemoryError):
-        return Problem(READABLE, "memory ran out while it was read", "Split it into smaller files.")
+        return Problem(
+            READABLE, "memory ran out while it was read", "Split it into smaller files.", is_transient=True
+        )
     what = f"reading it failed in a way that was not foreseen ({type(error).__name__}: {quoted(str(error))})"
     return Problem(
         READABLE, what, "Export it again as a plain table, and report this as a fault in bq-assets."

@@ -12,7 +12,8 @@ import duckdb
 import pyarrow as pa
 
 from bq_assets.errors import InputError
-from bq_assets.warehouse.database import Database, Row, open_warehouse
+from bq_assets.warehouse.database import Database, Row
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.warehouse.schema import PUBLIC_TABLES
 
 # A PIVOT is several statements to DuckDB. This list only makes the refusal plain: a write can hide in

@@ -10,8 +10,9 @@ from bq_assets.errors import InputError
 from bq_assets.faults import machine_fault
 from bq_assets.files import DRAFTS, drafting, swap_in, write_whole
 from bq_assets.warehouse import soundness
-from bq_assets.warehouse.database import FILE_NAME, Database, log_of, open_copy
+from bq_assets.warehouse.database import FILE_NAME, Database
 from bq_assets.warehouse.migrations import current_format, migration_script
+from bq_assets.warehouse.opening import log_of, open_copy
 from bq_assets.warehouse.schema import creation_script
 
 LOCK_WAIT_SECONDS = 3600

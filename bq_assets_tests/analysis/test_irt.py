@@ -5,6 +5,11 @@ from bq_assets.analysis.irt import fit_irt, guessing_floor
 from bq_assets.metrics.sheet import Item, Remarks, Sheet
 
 
+def expected(fit):
+    logits = fit.slopes * (fit.abilities[:, None] - fit.difficulties)
+    return fit.chance + (1 - fit.chance) / (1 + np.exp(-logits))
+
+
 @pytest.mark.parametrize(("chance", "repeats"), [(0, 1), (0.25, 1), (0, 10)])
 def test_recovers_what_was_simulated(chance, repeats):
     random = np.random.default_rng(0)
@@ -15,15 +20,15 @@ def test_recovers_what_was_simulated(chance, repeats):
     fit = fit_irt(results, chance)
     assert np.corrcoef(fit.abilities, ability)[0, 1] > 0.98
     assert np.corrcoef(fit.difficulties, difficulty)[0, 1] > 0.8
-    assert np.abs(fit.probabilities() - truth).mean() < 0.08
-    assert fit.probabilities().min() >= chance
+    assert np.abs(expected(fit) - truth).mean() < 0.08
+    assert expected(fit).min() >= chance
     assert np.median(fit.effective_repeats) == pytest.approx(repeats, rel=0.2)
 
 
 @pytest.mark.parametrize("value", [0.0, 0.5, 1.0])
 def test_constant_results_give_a_finite_fit(value):
     fit = fit_irt(np.full((3, 50), value))
-    assert fit.probabilities() == pytest.approx(value, abs=0.1)
+    assert expected(fit) == pytest.approx(value, abs=0.1)
     assert (fit.slopes > 0).all()
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import bq_assets
-from bq_assets.warehouse.database import open_warehouse
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.warehouse.schema import PUBLIC_TABLES
 from bq_assets_tests.team import Team, ladder
 

@@ -11,7 +11,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bq_assets.warehouse.database import open_warehouse
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.warehouse.schema import PUBLIC_TABLES
 
 # Set it to cut files at many more places, and to run every step.

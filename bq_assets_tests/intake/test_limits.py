@@ -91,3 +91,13 @@ def test_too_large_a_family_gives_no_cad():
         Benchmark("quiz", models, results[:, 0], ("a", "b"), results), members, MetricSettings()
     )
     assert (cad.value, "1,124,250 pairs" in cad.reason) == (None, True)
+
+
+def test_a_huge_file_is_not_even_hashed_and_an_odd_name_is_told_its_cure(team):
+    with (team.root / "drops/huge.csv").open("wb") as file:
+        file.truncate(1 << 40)
+    team.drop("caf\udce9.csv", ladder())
+    team.run()
+    odd, huge = team.query("SELECT status, reason FROM drops ORDER BY path")
+    assert "limit of 32 GiB" in huge["reason"]
+    assert odd["reason"].endswith("its path is not UTF-8. Rename it.")

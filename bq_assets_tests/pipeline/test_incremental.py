@@ -10,7 +10,7 @@ import numpy as np
 from bq_assets.intake import inspecting
 from bq_assets.pipeline.withdrawing import withdraw
 from bq_assets.warehouse import products
-from bq_assets.warehouse.database import open_warehouse
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.warehouse.schema import PUBLIC_TABLES
 from bq_assets_tests.team import Team, results
 

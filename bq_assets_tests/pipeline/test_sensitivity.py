@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from bq_assets.warehouse.database import open_warehouse
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.warehouse.sheets import read_sheet
 from bq_assets_tests.team import ladder, results
 

@@ -17,7 +17,7 @@ from bq_assets.pipeline.scoring import score_files
 from bq_assets.project import read_config
 from bq_assets.readers import archives, bounds, dispatch, jsonl_file
 from bq_assets.readers.options import ReadOptions
-from bq_assets.settings import read_alert_settings, read_settings
+from bq_assets.settings_file import read_alert_settings, read_settings
 from bq_assets_tests.team import Team, ladder
 from fuzz import oversized
 from fuzz.cases import FIXTURES

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 
 from bq_assets.cli import app
 from bq_assets.pipeline.announcing import announce
-from bq_assets.warehouse.database import open_warehouse
 from bq_assets.warehouse.migrations import current_format
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.warehouse.schema import PUBLIC_TABLES
 from bq_assets_tests.pipeline.test_incremental import Lab
 from bq_assets_tests.released.surface import surface
