@@ -69,7 +69,9 @@ def test_up_brings_one_message_for_a_degrading_drop(installed, dagster_home):
             try:
                 url = server.stdout.readline().split()[-1]
                 wait_for(lambda: webhook.messages)
-                wait_for(lambda: ticking(port) == {"new_drops", "threshold_breaches", "failed_runs"})
+                wait_for(
+                    lambda: ticking(port) == {"new_drops", "threshold_breaches", "failed_benchmark_runs"}
+                )
                 children = psutil.Process(server.pid).children(recursive=True)
                 assert listening(children) == {("127.0.0.1", port)}
                 asked = look_at_the_benchmark(url) if CHROMIUM else None

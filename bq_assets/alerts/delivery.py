@@ -46,8 +46,8 @@ def deliver(
     A patient caller will call again soon: it honours the backoff, and does not wait for another sender.
     """
     configured = destinations(settings)
-    digests = _digests(notices)
     with open_outbox(directory) as outbox:
+        digests = _digests([*notices, *_own_notices(outbox)])
         # Stored before the lock is asked for, so that a notice given only once survives a busy lock.
         with outbox.transaction():
             now = time()
@@ -81,6 +81,16 @@ def send_now(chosen: Sequence[Destination], notice: Notice) -> dict[Destination,
 
     _side_by_side(attempt, chosen)
     return dict(reasons)
+
+
+def _own_notices(outbox: Outbox) -> list[Notice]:
+    if not (moment := outbox.recall("replaced_at")):
+        return []
+    text = (
+        "The outbox was damaged, and is made anew. Silences are lost, and so is any message that had waited "
+        "for more than three days. Run bq-assets alerts list."
+    )
+    return [message.lone_notice("lost", moment, text, datetime.fromisoformat(moment))]
 
 
 def _digests(notices: Sequence[Notice]) -> dict[str, list[Notice]]:

@@ -14,6 +14,7 @@ from bq_assets.wording import count, printable
 # By kind of notice, the most urgent first: what a title counts, and what it says of them.
 _HEADLINES = {
     "failed_run": ("run", "failed"),
+    "lost": ("stored file", "lost"),
     "stale": ("pipeline", "gone stale"),
     "degraded": ("benchmark", "degraded"),
     "worse": ("benchmark", "worse"),

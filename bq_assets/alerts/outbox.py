@@ -200,6 +200,7 @@ def open_outbox(directory: Path) -> Iterator[Outbox]:
         # A ruined file must not stop every later alert.
         path.replace(directory / "outbox.damaged")
         connection = _connect(path)
+        Outbox(connection).remember("replaced_at", datetime.now(UTC).isoformat())
     with closing(connection):
         yield Outbox(connection)
 

@@ -1,5 +1,6 @@
 """The main job, run in this process for the command line."""
 
+import sqlite3
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -25,7 +26,7 @@ from bq_assets.project import Project
 
 # The job's page lists only the runs that name its code location.
 LOCATION_TAG = {".dagster/repository": "__repository__@bq_assets.definitions"}
-INSTIGATORS = {"nightly", "new_drops", "threshold_breaches", "failed_runs"}
+INSTIGATORS = {"nightly_benchmarks", "new_drops", "threshold_breaches", "failed_benchmark_runs"}
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 OVERRIDES = {
     "telemetry": {"enabled": False},
@@ -59,11 +60,15 @@ def open_instance(project: Project) -> dg.DagsterInstance:
 
 
 def _dagster_fault(home: Path, error: Exception) -> str:
-    why = machine_fault(error) or (
-        f"{str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__} "
-        "Correct that, or move the folder aside: it holds the logs of runs, and no results."
-    )
-    return f"Dagster cannot keep its records in {home}. {why}"
+    if why := machine_fault(error):
+        return f"Dagster cannot keep its records in {home}. {why}"
+    what = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+    if isinstance(getattr(error, "orig", error), sqlite3.DatabaseError):
+        return (
+            f"Dagster's records in {home} cannot be used ({what}). If they are damaged, move the folder aside: "
+            "it holds none of bq-assets' results."
+        )
+    return f"Dagster stopped with {what}. Check its settings in {home}; if they are sound, report this."
 
 
 def run_main_job(project: Project, as_of: date | None, on_step: Callable[[str], None]) -> JobOutcome:
@@ -77,7 +82,6 @@ def run_main_job(project: Project, as_of: date | None, on_step: Callable[[str], 
     except (KeyboardInterrupt, dg.DagsterExecutionInterruptedError):
         error = "It was interrupted."
     except Exception as fault:
-        # The faults of steps are recorded, so this one lies in the records themselves.
         error = _dagster_fault(dagster_home(project), fault)
     if error and was_published(project, run_id):
         listener.warnings.append(f"The results are stored, but Dagster shows the run as failed. {error}")

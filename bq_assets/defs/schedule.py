@@ -28,7 +28,7 @@ def nightly(root: Path) -> dg.ScheduleDefinition:
         # The definitions must load even so: it is their sensors that report the fault.
         schedule = Schedule()
     return dg.ScheduleDefinition(
-        name="nightly",
+        name="nightly_benchmarks",
         description="Measures every benchmark again, and takes the day's snapshot.",
         job=main_job,
         cron_schedule=schedule.cron,

@@ -89,7 +89,7 @@ def threshold_breaches(root: Path) -> dg.SensorDefinition:
 def failed_runs(root: Path) -> dg.SensorDefinition:
     # A run from the command line belongs to no code location.
     @dg.run_failure_sensor(
-        name="failed_runs",
+        name="failed_benchmark_runs",
         description="Tells of a run that fails, once for each error until a run succeeds.",
         monitor_all_code_locations=True,
         minimum_interval_seconds=TICK_SECONDS,
@@ -97,7 +97,7 @@ def failed_runs(root: Path) -> dg.SensorDefinition:
     )
     def sensor(context: dg.RunFailureSensorContext) -> None:
         run = context.dagster_run
-        with reporting_faults(context.log, root, "failed_runs"):
+        with reporting_faults(context.log, root, "failed_benchmark_runs"):
             if is_our_failure(context.instance, run):
                 error = why_failed(context.instance, run.run_id)
                 log_delivery(context.log, announce_failure(root, run.run_id, error))

@@ -121,7 +121,8 @@ class Admission:
             ), None
         if reading.rows is None or summary is None:
             if reading.companions:
-                self._remove(examined.continues, "It was read alone, before the rest of its log had arrived.")
+                alone = [id_ for id_ in examined.continues if not self.ledger.versions[id_].companions]
+                self._remove(alone, "It was read alone, before the rest of its log had arrived.")
             return self.ledger.put(version), None
         version = replace(
             version,
@@ -140,7 +141,8 @@ class Admission:
         self.score_headers[file.path] = reading.headers.get("score")
         self.warnings += [f"{file.path}: {note}" for note in reading.notes]
         version = self._after_rivals(version, summary)
-        version = self._enter(version, examined.continues, unchanged.duplicate_of if unchanged else None)
+        cut_short = self._cut_short(examined.continues, reading.rows)
+        version = self._enter(version, cut_short, unchanged.duplicate_of if unchanged else None)
         if version.added_in and version.seen_at > self.now:
             self.warnings.append(
                 f"{file.path} is dated {version.seen_at:%Y-%m-%d %H:%M} UTC, so that it follows an earlier "
@@ -179,11 +181,32 @@ class Admission:
         ]
         return replace(version, seen_at=max(times) + timedelta(microseconds=1)) if times else version
 
+    def _cut_short(self, continued: Sequence[int], rows: pa.Table) -> set[int]:
+        """Of the versions that a file has grown from, those that were half a copy and not a stage of it.
+
+        One may end in half a name, which must not stand as a pair of its own; or lack rows that came before.
+        """
+        if not continued:
+            return set()
+        pairs = rows.select(["benchmark", "model"]).unify_dictionaries().group_by(["benchmark", "model"])
+        held = {(row["benchmark"], row["model"]) for row in pairs.aggregate([]).to_pylist()}
+        cut = {
+            each.drop_id
+            for each in self.holdings
+            if each.drop_id in continued and any((each.benchmark, model) not in held for model in each.models)
+        }
+        most = 0
+        for version in (self.ledger.versions[id_] for id_ in sorted({*continued} - cut)):
+            most = max(most, version.n_rows)
+            if version.n_rows < most:
+                cut.add(version.id)
+        return cut
+
     def _remove(self, ids: Sequence[int], reason: str) -> None:
         for version in map(self.ledger.versions.__getitem__, ids):
             self.ledger.put(replace(version, status="superseded", reason=reason, removed_in=self.revision))
 
-    def _enter(self, version: DropVersion, continues: Sequence[int], was_copy_of: int | None) -> DropVersion:
+    def _enter(self, version: DropVersion, cut_short: set[int], was_copy_of: int | None) -> DropVersion:
         """Give an accepted version its place beside its file's earlier ones, and beside its copies."""
         restated = self.ledger.standing(version.path)
         if was_copy_of:
@@ -194,9 +217,11 @@ class Admission:
             self._remove(
                 [restated.pop().id], "The same file was read again, and replaces this reading whole."
             )
-        # A half-copied file may end in half a name, which must not stand as a pair of its own.
-        while restated and restated[-1].id in continues:
-            self._remove([restated.pop().id], "The file was completed or added to, and replaces this whole.")
+        self._remove(
+            [each.id for each in restated if each.id in cut_short],
+            "It was half a copy, and the whole file replaces it.",
+        )
+        restated = self.ledger.standing(version.path)
         if original := self._original_of(version):
             reason = f"The same bytes as {original.path}."
             version = replace(version, status="duplicate", reason=reason, duplicate_of=original.id)

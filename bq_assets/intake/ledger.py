@@ -85,9 +85,15 @@ class Ledger:
         """The file's versions whose rows count now."""
         return [each for each in self.of_path(path) if each.added_in and not each.removed_in]
 
-    def replaced_by(self, version: DropVersion) -> list[DropVersion]:
-        """The earlier versions whose place it took whole."""
-        return [v for v in self.of_path(version.path) if v.removed_in and v.removed_in == version.added_in]
+    def dating(self, version: DropVersion) -> list[list[int]]:
+        """The ids of the versions whose dates its unchanged rows keep. Each group overrules those before it."""
+        if version.path_date:
+            return []
+        earlier = [each for each in self.of_path(version.path) if each.id < version.id and each.added_in]
+        # The oldest has the last word, since those after it may have been cut short.
+        replaced = [[each.id] for each in reversed(earlier) if each.removed_in == version.added_in]
+        standing = [each.id for each in earlier if not each.removed_in]
+        return [*replaced, standing] if standing else replaced
 
     def with_digest(self, digest: str) -> list[DropVersion]:
         return [self.versions[id_] for id_ in self._ids_by_digest.get(digest, [])]

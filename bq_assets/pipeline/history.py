@@ -42,7 +42,7 @@ def take_snapshot(session: Session) -> StepResult:
         today = Snapshot(day, "observed", current.revision, current.cutoff, save_config(db, session.config))
         if last and day < last.as_of:
             session.warnings.append(f"The clock says {day}, but the last run was on {last.as_of}. Check it.")
-        if last and day in observed and day not in (last.as_of, max(observed)):
+        if last and day in snapshots and day != last.as_of and day < max(observed, default=day):
             # A clock that jumped back must not rewrite a day that is over.
             session.warnings.append(
                 f"The history of {day} is kept as it was, and this run is not added to it."

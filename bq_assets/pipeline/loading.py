@@ -1,17 +1,12 @@
 """The steps from files to current results."""
 
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 
-from bq_assets.intake.admission import Accepted, Admission
+from bq_assets.intake.admission import Admission
 from bq_assets.intake.expectations import check_with_great_expectations
-from bq_assets.intake.facts import split_drops
 from bq_assets.intake.folders import missing_folders
-from bq_assets.intake.ledger import DropVersion, Ledger
-from bq_assets.intake.restating import with_dates_of_unchanged_rows
 from bq_assets.keys import content_key
 from bq_assets.metrics.sheet import Sheet
 from bq_assets.pipeline.corpus import sheet_from
@@ -19,10 +14,8 @@ from bq_assets.pipeline.session import Session, StepResult
 from bq_assets.pipeline.stored import stored_corpus
 from bq_assets.pipeline.watching import fingerprint
 from bq_assets.warehouse import products
-from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.drops import (
     add_facts,
-    read_facts,
     read_holdings,
     read_ledger,
     read_revision,
@@ -49,9 +42,8 @@ def load_drops(session: Session) -> StepResult:
         workers=session.workers,
         holdings=holdings,
     )
-    stored = {(holding.drop_id, holding.benchmark) for holding in holdings}
     for accepted in admission.admit_files(files):
-        add_facts(db, ledger, list(_with_inherited_dates(db, ledger, stored, accepted)))
+        add_facts(db, ledger, accepted)
     save_ledger(db, ledger)
     session.warnings += admission.warnings
     db.remember("folder_read", fingerprint(session.project, files, ledger.revision))
@@ -65,23 +57,6 @@ def load_drops(session: Session) -> StepResult:
         {"newly loaded": loaded, "newly rejected": len(rejected), **{str(s): n for s, n in statuses.items()}},
         db.rows("SELECT path, status, n_rows, reason FROM drops ORDER BY id DESC LIMIT 50"),
     )
-
-
-def _with_inherited_dates(
-    db: Database, ledger: Ledger, stored: set[tuple[int, str]], accepted: Accepted
-) -> Iterator[tuple[DropVersion, pa.Table]]:
-    """Unchanged rows keep the dates that they had in a version which no longer counts."""
-    for version, facts in accepted:
-        replaced = [] if version.path_date else [each.id for each in ledger.replaced_by(version)]
-        if not replaced:
-            yield version, facts
-            continue
-        for holding, part in split_drops([(version, facts)]):
-            # The oldest has the last word, since those after it may have been cut short.
-            for id_ in reversed(replaced):
-                if (id_, holding.benchmark) in stored:
-                    part = with_dates_of_unchanged_rows(part, read_facts(db, [holding.benchmark], [id_]))
-            yield version, part
 
 
 def refresh_results(session: Session) -> StepResult:

@@ -100,6 +100,11 @@ def _extras(session: Session) -> list[Extra]:
     extras += [
         Extra("rejected_drop", f"Rejected: {drop.problems[0][1]}") for drop in rejected if drop.id not in told
     ]
+    if session.staging.was_gone:
+        text = (
+            "The warehouse was gone, and is made anew without its history. If that was not meant, restore it."
+        )
+        extras.append(Extra("lost", text))
     db.remember("untold", [])
     db.remember("told_rejections", sorted({*told, *(drop.id for drop in rejected)}))
     return extras

@@ -11,6 +11,7 @@ import duckdb
 import pyarrow as pa
 
 from bq_assets.errors import InputError
+from bq_assets.warehouse.memory import MemoryBudget
 
 FILE_NAME = "warehouse.duckdb"
 Row = dict[str, Any]
@@ -22,6 +23,8 @@ class Database:
         # The file that messages name, where this is a copy of it.
         self.shown_as = shown_as or Path(path)
         self.on_close = ExitStack()
+        self._budget: MemoryBudget | None = None
+        self._megabytes = 0
         self.connection = duckdb.connect(
             path,
             read_only=read_only,
@@ -31,8 +34,6 @@ class Database:
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "enable_external_access": False,
-                # Blocks that were read are kept up to this. The default would keep the whole file.
-                **({} if read_only else {"memory_limit": "600MB"}),
             },
         )
         # Things derived from what is stored, under keys that change with it.
@@ -71,9 +72,11 @@ class Database:
 
     def insert(self, table: str, rows: pa.Table | Sequence[Mapping[str, Any]]) -> None:
         if len(rows):
-            self.connection.register(
-                "incoming", rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows)
-            )
+            incoming = rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows)
+            if self._budget:
+                self._budget.note(table, len(incoming), incoming.nbytes)
+                self._apply(self._budget)
+            self.connection.register("incoming", incoming)
             self.execute(f"INSERT INTO {table} BY NAME SELECT * FROM incoming")
             self.connection.unregister("incoming")
 
@@ -84,6 +87,20 @@ class Database:
         if keys:
             self.execute(f"DELETE FROM {table} WHERE {column} IN (SELECT unnest(?))", list(keys))
         self.insert(table, rows)
+
+    def limit_memory(self) -> None:
+        """From here on the limit follows what is stored, until `save_budget`."""
+        self._budget = MemoryBudget(self.recall("memory_budget", {}))
+        self._apply(self._budget)
+
+    def save_budget(self) -> None:
+        if self._budget:
+            self.remember("memory_budget", self._budget.tables)
+
+    def _apply(self, budget: MemoryBudget) -> None:
+        if budget.megabytes != self._megabytes:
+            self._megabytes = budget.megabytes
+            self.execute(f"SET memory_limit = '{self._megabytes}MB'")
 
     def recall(self, key: str, default: Any = None) -> Any:
         found = self.column("SELECT value FROM internal.state WHERE key = ?", key)

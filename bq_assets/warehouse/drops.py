@@ -1,6 +1,8 @@
 """Storing the ledger and the facts."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -9,6 +11,9 @@ from bq_assets.intake.facts import Holding, joined, split_drops
 from bq_assets.intake.ledger import DropVersion, Ledger
 from bq_assets.intake.restating import with_dates_of_unchanged_rows
 from bq_assets.warehouse.database import Database
+
+# Under DuckDB's 4 KiB, past which it stores a value apart.
+PAGE_BYTES = 4000
 
 
 def read_ledger(db: Database) -> Ledger:
@@ -26,24 +31,24 @@ def save_ledger(db: Database, ledger: Ledger) -> None:
 
 
 def add_facts(db: Database, ledger: Ledger, accepted: Sequence[tuple[DropVersion, pa.Table]]) -> None:
-    rows = []
+    rows, pages = [], []
     for holding, facts in split_drops(accepted):
-        version = ledger.versions[holding.drop_id]
-        earlier = [
-            v.id
-            for v in ledger.of_path(version.path)
-            if v.id < version.id and v.added_in and not v.removed_in
-        ]
-        if earlier and version.path_date is None and (parts := _stored(db, [holding.benchmark], earlier)):
-            facts = with_dates_of_unchanged_rows(facts, joined(parts))
+        for ids in ledger.dating(ledger.versions[holding.drop_id]):
+            if parts := _stored(db, [holding.benchmark], ids):
+                facts = with_dates_of_unchanged_rows(facts, joined(parts))
         filled = [name for name in facts.column_names if facts[name].null_count < len(facts)]
         facts = facts.select(list(dict.fromkeys([*filled, "item", "score"])))
-        packed = pa.BufferOutputStream()
-        pq.write_table(facts.drop_columns("benchmark"), packed, compression="zstd", write_statistics=False)
-        rows.append(
-            holding._asdict() | {"columns": facts.column_names, "rows": packed.getvalue().to_pybytes()}
-        )
+        stream = pa.BufferOutputStream()
+        pq.write_table(facts.drop_columns("benchmark"), stream, compression="zstd", write_statistics=False)
+        packed = stream.getvalue().to_pybytes()
+        rows.append(holding._asdict() | {"columns": facts.column_names})
+        owner = {"drop_id": holding.drop_id, "benchmark": holding.benchmark}
+        pages += [
+            owner | {"position": position, "page": packed[start : start + PAGE_BYTES]}
+            for position, start in enumerate(range(0, len(packed), PAGE_BYTES))
+        ]
     db.insert("internal.facts", rows)
+    db.insert("internal.fact_pages", pages)
 
 
 def read_holdings(db: Database) -> list[Holding]:
@@ -58,10 +63,14 @@ def read_facts(db: Database, benchmarks: Sequence[str], drop_ids: Sequence[int])
 
 def _stored(db: Database, benchmarks: Sequence[str], drop_ids: Sequence[int]) -> list[pa.Table]:
     names, ids = ", ".join("?" * len(benchmarks)), ", ".join(map(str, drop_ids))
-    packed = db.column(
-        f"SELECT rows FROM internal.facts WHERE benchmark IN ({names}) AND drop_id IN ({ids})", *benchmarks
+    pages = db.rows(
+        f"FROM internal.fact_pages WHERE benchmark IN ({names}) AND drop_id IN ({ids})", *benchmarks
     )
-    return [pq.ParquetFile(pa.BufferReader(each)).read(use_threads=False) for each in packed]
+    pages.sort(key=itemgetter("drop_id", "benchmark", "position"))
+    files = (
+        b"".join(row["page"] for row in own) for _, own in groupby(pages, itemgetter("drop_id", "benchmark"))
+    )
+    return [pq.ParquetFile(pa.BufferReader(each)).read(use_threads=False) for each in files]
 
 
 def read_revision(db: Database) -> int:

@@ -151,8 +151,9 @@ PRIVATE_TABLES = {
         path_date TIMESTAMPTZ, duplicate_of INTEGER, is_present BOOLEAN, added_in INTEGER, removed_in INTEGER""",
     # Append-only: one drop's rows for one benchmark, as Parquet, with names and scores as they were written.
     # As rows of a table they took eight times as long to store, and each new column would need a migration.
-    "facts": """drop_id INTEGER, benchmark VARCHAR, models VARCHAR[], subjects VARCHAR[], columns VARCHAR[],
-        rows BLOB""",
+    "facts": "drop_id INTEGER, benchmark VARCHAR, models VARCHAR[], subjects VARCHAR[], columns VARCHAR[]",
+    # In small pages, since DuckDB reads 2,048 values to get at one.
+    "fact_pages": "drop_id INTEGER, benchmark VARCHAR, position INTEGER, page BLOB",
     "sheets": "benchmark VARCHAR, remarks VARCHAR, answer_texts VARCHAR[]",
     "sheet_runs": """benchmark VARCHAR, position INTEGER, model VARCHAR, counted BOOLEAN, setup VARCHAR,
         reported DOUBLE, repeats DOUBLE, dated_at TIMESTAMPTZ, first_day DATE, drop_ids INTEGER[], results DOUBLE[],

@@ -23,6 +23,7 @@ class Staging:
 
     def __init__(self, directory: Path) -> None:
         self.warnings: list[str] = []
+        self.was_gone = False
         self._directory = directory
         self._published = directory / FILE_NAME
         self._copy = directory / "staging" / FILE_NAME
@@ -72,7 +73,9 @@ class Staging:
         if not self._published.exists():
             self._db = Database(self._copy, read_only=False)
             self.db.execute(f"BEGIN; {creation_script()}")
-            if (self._directory / soundness.SEAL_NAME).exists():
+            self.db.limit_memory()
+            self.was_gone = (self._directory / soundness.SEAL_NAME).exists()
+            if self.was_gone:
                 self.warnings.append(
                     f"{self._published} was gone, so it is made anew, without its history. "
                     "If that was not meant, put a backup in its place."
@@ -84,6 +87,7 @@ class Staging:
         self._db, found = open_copy(self._copy, shown_as=self._published)
         if found < current_format():
             self.db.execute(migration_script(found))
+        self.db.limit_memory()
         if not is_sealed:
             soundness.require_sound(self.db)
         if found < current_format():
@@ -100,6 +104,7 @@ class Staging:
         )
 
     def publish(self) -> None:
+        self.db.save_budget()
         self.db.execute("COMMIT; CHECKPOINT")
         self.db.close()
         digest = soundness.digest_of(self._copy)

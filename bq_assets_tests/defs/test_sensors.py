@@ -69,11 +69,11 @@ def test_a_breach_is_raised_and_sent_once(folder, tick, materialise, webhook):
 
 
 def test_a_failed_run_is_announced_once(folder, tick, materialise, webhook):
-    tick("failed_runs")
+    tick("failed_benchmark_runs")
     (folder.root / "models.csv").write_text("model,params_b\nwren-1b,huge\n")
     assert not materialise().success
-    tick("failed_runs")
-    tick("failed_runs")
+    tick("failed_benchmark_runs")
+    tick("failed_benchmark_runs")
     (message,) = webhook.messages
     assert "models.csv" in message["message"]
 
@@ -90,12 +90,12 @@ def test_of_a_teams_failed_runs_only_those_that_fail_in_our_steps_are_announced(
         assert not job.execute_in_process(
             instance=instance, asset_selection=keys, raise_on_error=False
         ).success
-        tick("failed_runs")
+        tick("failed_benchmark_runs")
         return len(webhook.messages)
 
     ours = build_definitions(folder.root)
     broken, namesake = (dg.asset(name=name)(lambda: 1 / 0) for name in ("broken", "drops"))
-    tick("failed_runs")
+    tick("failed_benchmark_runs")
     assert fail([broken, namesake], selection=["drops"]) == 0
     assert fail([broken, *ours.assets], ours.resources, selection=["drops", "broken"]) == 0
     (folder.root / "models.csv").write_text("model,params_b\nwren-1b,huge\n")

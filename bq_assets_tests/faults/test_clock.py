@@ -46,6 +46,11 @@ def test_a_clock_that_jumps_back_rewrites_no_day_that_is_over(team):
         assert any("The clock says 2025-03-01" in warning for warning in team.run(now=march(1)))
     assert history(team) == {1: "healthy", 2: "healthy"}
     assert team.quality()["sums"]["status"] == "degraded"
+    team.run(as_of=date(2025, 1, 20), now=march(2))
+    team.run(now=datetime(2025, 1, 20, tzinfo=UTC))
+    assert team.query("SELECT DISTINCT basis FROM quality_history WHERE as_of < '2025-03-01'") == [
+        {"basis": "evaluated"}
+    ]
     team.run(now=march(2))
     assert history(team) == {1: "healthy", 2: "degraded"}
 

@@ -57,9 +57,11 @@ def test_a_table_that_was_dropped_is_damage(team, path):
     refused(team, path, path.read_bytes())
 
 
-def test_a_warehouse_that_is_gone_is_made_anew_with_a_warning(team, path):
+def test_a_warehouse_that_is_gone_is_made_anew_and_the_team_is_told(team, path, webhook):
     path.unlink()
     assert "was gone" in team.run()[0]
+    announce(team.project)
+    assert "1 stored file lost" in webhook.messages[0]["title"]
     assert not [warning for warning in team.run() if "was gone" in warning]
 
 

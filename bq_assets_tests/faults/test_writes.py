@@ -139,7 +139,9 @@ def test_an_outbox_that_is_damaged_deep_inside_stops_no_alert(team, webhook):
     outbox.write_bytes(content[:8192] + b"\xff" * 4096 + content[12288:])
     team.run()
     announce(team.project)
-    assert "1 benchmark degraded" in webhook.messages[-1]["title"]
+    assert "1 benchmark degraded" in webhook.messages[-2]["title"]
+    assert "outbox was damaged" in webhook.messages[-1]["message"]
+    assert announce(team.project).sent == 0
 
 
 def test_a_second_run_waits_its_turn_and_says_so(team, caplog):

@@ -89,6 +89,41 @@ def test_copying_again_or_appending_keeps_the_dates_and_the_past(team):
     assert '"n_models": 1' in past["value"]
 
 
+def test_a_rerun_that_is_appended_and_copied_leaves_the_past_as_it_was(team):
+    rows = results("alpha", [0, 0]) + results("beta", [1, 0])
+    team.drop("all.csv", rows)
+    team.run(now=on(1))
+    for name in ("all.csv", "all copy.csv"):
+        team.drop(name, rows + results("alpha", [1, 1]))
+    team.run(now=on(3))
+    assert team.scores() == {"alpha": 0.5, "beta": 0.5}
+    team.run(as_of=date(2025, 3, 2))
+    [past] = team.query("SELECT value FROM internal.state WHERE key = 'past_day'")
+    assert '"n_models": 2' in past["value"]
+
+
+def test_a_copy_that_stops_at_a_line_end_gives_old_rows_no_new_date(team):
+    rows = results("alpha", [0, 0])
+    for day, own in enumerate([rows, rows[:1], rows], 1):
+        team.drop("all.csv", own)
+        if day == 2:
+            team.drop("rerun.csv", results("alpha", [1, 1]))
+        team.run(now=on(day))
+    assert team.scores() == {"alpha": 1}
+
+
+def test_withdrawing_a_later_summary_of_a_log_revives_the_earlier(team):
+    log = shutil.copytree(LOGS / "opencompass/20261225_060924", team.root / "drops/log")
+    (summary,) = log.glob("summary/*.csv")
+    team.run()
+    before = team.query("FROM scores ORDER BY ALL")
+    later = summary.with_name("summary_20990101_000000.csv")
+    later.write_bytes(summary.read_bytes() + summary.read_bytes().splitlines(True)[-1])
+    team.run()
+    withdraw(team.project, str(later))
+    assert before and team.query("FROM scores ORDER BY ALL") == before
+
+
 @pytest.mark.parametrize(
     "arrived", [slice(0, None, 2), slice(1, None, 2)] if THOROUGH else [slice(1, None, 2)]
 )

@@ -66,7 +66,7 @@ def test_each_benchmark_of_a_mixed_file_stores_only_its_own_texts(team):
     path = team.drop("2025-01-01.csv", [row | {"question": random.bytes(200).hex()} for row in rows])
     team.run()
     assert (
-        team.query("SELECT sum(octet_length(rows)) AS size FROM internal.facts")[0]["size"]
+        team.query("SELECT sum(octet_length(page)) AS size FROM internal.fact_pages")[0]["size"]
         < path.stat().st_size
     )
 

@@ -1,9 +1,13 @@
 import shutil
+from contextlib import closing
 
 import duckdb
+import numpy as np
 import pytest
 
 from bq_assets.pipeline import measuring
+from bq_assets.pipeline.session import Session
+from bq_assets.warehouse import memory
 from bq_assets_tests.team import Team, ladder
 
 
@@ -49,3 +53,16 @@ def test_a_moved_directory_loads_nothing_again(team, path, tmp_path):
     moved = Team(shutil.copytree(team.root, tmp_path / "moved"))
     moved.run()
     assert moved.statuses() == [("2025-01-01.csv", "loaded")]
+
+
+def test_a_warehouse_larger_than_the_memory_limit_is_checked_and_read(team, monkeypatch):
+    monkeypatch.setattr(memory, "LEAST_BYTES", 50_000_000)
+    with closing(Session.begin(team.project, "fill")) as session:
+        for number in range(8):
+            runs = [{"benchmark": f"b{number}", "results": np.random.default_rng(number).random(1_000_000)}]
+            session.db.insert("internal.sheet_runs", runs)
+        session.publish()
+    (team.root / "warehouse/warehouse.sha256").unlink()
+    with closing(Session.begin(team.project, "read")) as session:
+        found = session.db.arrow("SELECT results FROM internal.sheet_runs WHERE benchmark = 'b3'")
+    assert found["results"][0].values.to_numpy()[-1] == np.random.default_rng(3).random(1_000_000)[-1]
