@@ -130,7 +130,8 @@ def _directory(stream: BinaryIO, size: int) -> tuple[int, int]:
 
 def _next_block(stream: pa.NativeFile, subject: str) -> bytes:
     try:
-        return bytes(stream.read(_BLOCK_BYTES))
+        # `read` never frees its buffer when it fails.
+        return bytes(stream.read_buffer(_BLOCK_BYTES))
     except (OSError, pa.ArrowException) as error:
         raise damaged(error, subject) from None
 
