@@ -1,9 +1,11 @@
 """All the facts that count, seen through one config. `score`, `run` and history all start here."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
+from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -20,6 +22,7 @@ from bq_assets.metrics.sheet import Sheet
 from bq_assets.project import Config
 from bq_assets.settings import Settings
 from bq_assets.version import __version__
+from bq_assets.wording import listing
 
 
 def end_of(day: date) -> datetime:
@@ -58,6 +61,19 @@ def _splits(config: Config, holdings: Iterable[Holding]) -> tuple[set[str], list
                 f"{MOST_BENCHMARKS:,} benchmarks. Check which column holds the subject."
             )
     return splitting, warnings
+
+
+def _lookalikes(names: Iterable[str]) -> list[str]:
+    by_letters = defaultdict(list)
+    for name in sorted(names):
+        # Kept apart: HumanEval+ and HumanEval, C# and C, 1.1 and 11.
+        by_letters[re.sub(r"[\s_-]|\.(?!\d)", "", normalize("NFKC", name).casefold())].append(name)
+    return [
+        f"{listing(map(repr, alike))} count as different benchmarks. If they are one, make the others its "
+        "aliases in benchmarks.csv."
+        for alike in by_letters.values()
+        if len(alike) > 1
+    ]
 
 
 class Corpus:
@@ -128,7 +144,8 @@ class Corpus:
     def sheet(self, name: str, cutoff: datetime | None = None) -> Sheet | None:
         return sheet_from(self.source(name), self.config.settings, cutoff)
 
-    def unused_settings(self) -> list[str]:
+    def warnings(self) -> list[str]:
+        """Names that look like mistakes."""
         known = {*self.benchmarks, *self._whole_names}
         entries = [self.config.benchmark(name) for name in self.benchmarks]
         places = {
@@ -136,12 +153,16 @@ class Corpus:
             "The settings have a section for": self.config.settings.benchmark,
             "exclusions.csv names": self.config.exclusions,
         }
-        return self._unsplit + [
-            f"{place} {name!r}, which has no results. {did_you_mean(name, self.benchmarks)}"
-            for place, names in places.items()
-            for name in names
-            if self.config.benchmark(name).name not in known
-        ]
+        return (
+            self._unsplit
+            + _lookalikes(self._whole_names)
+            + [
+                f"{place} {name!r}, which has no results. {did_you_mean(name, self.benchmarks)}"
+                for place, names in places.items()
+                for name in names
+                if self.config.benchmark(name).name not in known
+            ]
+        )
 
     def key(self, name: str) -> str:
         """Changes whenever the benchmark's sheet may."""

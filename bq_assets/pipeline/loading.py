@@ -64,7 +64,7 @@ def refresh_results(session: Session) -> StepResult:
     corpus = stored_corpus(db, session.config)
     keys = {name: content_key(corpus.key(name), session.cutoff) for name in corpus.benchmarks}
     stale, gone = products.outdated(db, "results", keys)
-    session.warnings += corpus.unused_settings()
+    session.warnings += corpus.warnings()
     summaries = {}
     sources = ((corpus.source(name), session.config.settings, session.cutoff) for name in stale)
     for name, sheet in zip(stale, session.workers.map(sheet_from, sources), strict=True):

@@ -114,7 +114,7 @@ def _score(
 
     corpus = Corpus(config, admission.ledger.counting(), holdings, facts_of)
     measured: dict[str, Measured] = {}
-    warnings = [*admission.warnings, *corpus.unused_settings()]
+    warnings = [*admission.warnings, *corpus.warnings()]
     sources = ((corpus.source(name), config.settings) for name in corpus.benchmarks)
     for name, (found, said) in zip(corpus.benchmarks, workers.map(_measure, sources), strict=True):
         progress(f"Measuring {name}")

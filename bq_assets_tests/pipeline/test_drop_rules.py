@@ -187,3 +187,10 @@ def test_a_new_column_mapping_reads_again_only_what_it_changes(team):
     team.run()
     assert team.scores() == {"b": 0, "c": 1}
     assert team.statuses() == [("a.csv", "superseded"), ("c.csv", "loaded"), ("a.csv", "loaded")]
+
+
+def test_benchmarks_whose_names_only_look_alike_are_pointed_out(team):
+    names = ["sums", "SUMS", "sums.", "sums+", "v1.1", "v11"]
+    team.drop("all.csv", [row for name in names for row in results("fern-1b", [1, 0], name)])
+    (warning,) = [text for text in team.run() if "different benchmarks" in text]
+    assert warning.startswith("'SUMS', 'sums' and 'sums.' count")

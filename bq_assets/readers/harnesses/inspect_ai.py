@@ -108,7 +108,8 @@ def _headline(
     defaults = []
     for score in sorted(results.get("scores") or [], key=departs_from_declared):
         score.setdefault("scorer", score["name"])
-        for metric in score["metrics"]:
+        # Text in its place would pass for a metric for each letter.
+        for metric in score["metrics"].keys():  # noqa: SIM118
             offered.setdefault(f"{score['name']},{metric}", (score, metric))
         ranking = [metric for metric in score["metrics"] if headline([], [metric], options)]
         preferred = [declared.get("metric") or "accuracy", *MEANS, "all", "final_acc", *ranking]

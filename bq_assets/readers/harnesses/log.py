@@ -50,6 +50,10 @@ class Task:
     reported: float | None = None
     n_run: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.evaluated_at and not 1000 <= self.evaluated_at.year < 3000:
+            raise ValueError(f"it is dated in the year {self.evaluated_at.year}")
+
     @property
     def has_all_samples(self) -> bool:
         """Whether the samples can stand for the run: all there, and on a scale of 0 to 1."""

@@ -138,3 +138,12 @@ def test_a_subject_argument_names_the_subject_and_is_no_part_of_the_setup(tmp_pa
     log["eval"]["task_args"] = {**log["eval"]["task_args"], "subject": "law"}
     row = read(saved(tmp_path, log)).rows.to_pylist()[0]
     assert (row["item"], row["subject"], row["setup"]) == (f"law/{usual['item']}", "law", usual["setup"])
+
+
+def test_a_date_beyond_any_calendar_and_text_for_metrics_are_refused(tmp_path):
+    late, garbled = plain(), plain()
+    late["eval"]["created"] = "9999-12-31T23:59:59-23:59"
+    garbled["results"]["scores"][0]["metrics"] = "accuracy"
+    for log, fault in ((late, "the year 9999"), (garbled, "no attribute 'keys'")):
+        (tmp_path / "log.json").write_text(json.dumps(log))
+        assert fault in read(tmp_path / "log.json").problems[0].what
