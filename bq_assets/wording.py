@@ -28,6 +28,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
+def storable(text: str) -> str:
+    """JSON and file names can hold half a character, which UTF-8 cannot. It is spelled out."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def spreadsheet_safe(text: str) -> str:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))

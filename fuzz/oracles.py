@@ -72,9 +72,8 @@ def _admit(paths: list[Path], options: ReadOptions) -> tuple[list[Reading], bool
             for _, facts in split_drops(batch):
                 assert all(day <= datetime.max.replace(tzinfo=UTC) for day in facts["dated_at"].to_pylist())
         # The warehouse stores these as UTF-8.
-        "".join(
-            [*reading.companions, *(each.reason or "" for each in admission.ledger.versions.values())]
-        ).encode()
+        for each in admission.ledger.versions.values():
+            "".join([*each.companions, each.reason or ""]).encode()
     return accepted, bool(admission.ledger.rejected())
 
 

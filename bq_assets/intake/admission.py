@@ -18,6 +18,7 @@ from bq_assets.intake.rules import Gate
 from bq_assets.intake.scanning import Found
 from bq_assets.readers.rows import Problem
 from bq_assets.settings import Settings
+from bq_assets.wording import storable
 from bq_assets.workers import Workers
 
 # The gate has a fixed cost for each call, so small files go through it together.
@@ -109,12 +110,12 @@ class Admission:
             stamp=examined.stamp,
             seen_at=self.now,
             judged_under="" if may_pass else examined.judging_key,
-            companions=reading.companions,
+            companions=tuple(map(storable, reading.companions)),
             companion_digests=examined.companion_digests,
-            reason=reading.ignored,
+            reason=reading.ignored and storable(reading.ignored),
         )
         if problems:
-            messages = tuple((problem.rule, problem.describe(file.path)) for problem in problems)
+            messages = tuple((problem.rule, storable(problem.describe(file.path))) for problem in problems)
             reason = "\n".join(message for _, message in messages)
             return self.ledger.put(
                 replace(version, status="rejected", reason=reason, problems=messages)
@@ -132,7 +133,7 @@ class Admission:
             all_fractions=summary.all_fractions,
             path_date=summary.path_date,
             judged_under=examined.reading_key,
-            reason=" ".join(reading.notes) or None,
+            reason=storable(" ".join(reading.notes)) or None,
         )
         if unchanged and unchanged.outcome == version.outcome and not self.ledger.is_orphan(unchanged):
             return self.ledger.put(

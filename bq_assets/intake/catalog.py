@@ -1,6 +1,7 @@
 """models.csv and benchmarks.csv: what the user declares about each."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date
 from difflib import get_close_matches
@@ -195,8 +196,8 @@ def _check_header(header: Sequence[str], key: str, kind: type[Entry], place: str
         raise InputError(f"{place}: there is no {key!r} column. Start the header with it.")
     # Users may keep columns of their own, but a near miss of ours would be ignored in silence.
     absent = [column for column in kind.model_fields if column != "name" and column not in header]
-    for column in header:
-        if header.count(column) > 1 and column in (key, *kind.model_fields) and column != "name":
+    for column, times in Counter(header).items():
+        if times > 1 and column in (key, *kind.model_fields) and column != "name":
             raise InputError(f"{place}: there are two {column!r} columns. Keep one of the two.")
         if column not in kind.model_fields and (near := get_close_matches(column, absent, 1, 0.8)):
             raise InputError(f"{place}: unknown column {column!r}. Did you mean {near[0]!r}?")

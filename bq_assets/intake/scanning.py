@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bq_assets.settings import Folder
+from bq_assets.wording import storable
 
 # Links can lead to one folder by any number of paths. A few may mean something, such as another date.
 MOST_PATHS_TO_A_FOLDER = 16
@@ -95,7 +96,7 @@ def _list(place: _Place, waiting: deque[_Place]) -> Iterator[Found]:
         yield Found(place.prefix.rstrip("/") or ".", place.location, f"{UNREADABLE}{error.errno}")
         return
     for entry in entries:
-        path = place.prefix + entry.name.encode(errors="backslashreplace").decode()
+        path = place.prefix + storable(entry.name)
         try:
             status = entry.stat()
         except OSError as error:

@@ -49,3 +49,8 @@ def test_a_title_and_loose_headers(tmp_path):
     path = tmp_path / "models.csv"
     path.write_text("Our models\n;\nModel;Params (B)\na;7,5\n", encoding="utf-16")
     assert read_catalog(path, None).models == (ModelEntry(name="a", params_b=7.5),)
+
+
+def test_a_very_wide_header():
+    (entry,) = parse_entries(ModelEntry, "file", [(1, ["model", *["1"] * 100_000]), (2, ["a"])])
+    assert entry.name == "a"

@@ -1,6 +1,7 @@
 """Once a fault in the drops has passed, the next run gives the tables of an undisturbed one."""
 
 import errno
+import json
 import os
 import shutil
 import subprocess
@@ -298,3 +299,11 @@ def test_the_later_load_wins_when_the_clock_goes_back_and_other_results_keep_tru
     team.drop("2025-03-03.csv", results("beta", [1, 1]))
     team.run(now=on(4))
     assert list(team.scores().values()) == [1, 1]
+
+
+def test_half_a_character_in_a_log_stops_no_run(team):
+    log = json.loads(next(LOGS.glob("every_eval_ever/*.json")).read_text("utf-8"))
+    log["detailed_evaluation_results"]["file_path"] = "\ud800"
+    team.write("drops/log.json", json.dumps(log))
+    team.run()
+    assert team.statuses() == [("log.json", "loaded")]
