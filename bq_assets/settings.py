@@ -181,7 +181,7 @@ class Folder(Section):
     endpoint: str | None = Field(None, description="The URL of an S3-compatible store other than AWS.")
     exclude: tuple[str, ...] = Field((), description="Patterns of files and folders to leave out.")
     columns: Columns = Columns()
-    from_path: str | None = Field(None, description="Such as '{model}/{benchmark}.csv'.")
+    from_path: str | None = Field(None, max_length=1000, description="Such as '{model}/{benchmark}.csv'.")
     model: str | None = Field(None, description="The model of every file here.")
     benchmark: str | None = Field(None, description="The benchmark of every file here.")
     dates: Literal["day-first", "month-first"] | None = Field(None, description="How to read 01/02/2025.")

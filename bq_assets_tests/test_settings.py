@@ -51,3 +51,9 @@ def test_a_stored_config_reads_back_the_same(team):
     team.write("benchmarks.csv", "benchmark,max,kind,parts\nquiz,10,aggregate,x|y\n")
     config = team.project.config
     assert Config.model_validate_json(config.as_json()).model_dump() == config.model_dump()
+
+
+def test_an_endless_pattern_is_refused_unread(tmp_path):
+    (tmp_path / "a.toml").write_text(f'[[folder]]\npath = "x"\nfrom_path = "{"{" * 70_000}"')
+    with pytest.raises(InputError, match=r"from_path.*at most 1000 characters"):
+        read_settings(tmp_path / "a.toml")

@@ -1,11 +1,9 @@
 """All the facts that count, seen through one config. `score`, `run` and history all start here."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
-from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -16,6 +14,7 @@ from bq_assets.intake.evidence import Evidence, gather
 from bq_assets.intake.facts import Holding, of_subject
 from bq_assets.intake.ledger import DropVersion
 from bq_assets.intake.limits import MOST_BENCHMARKS
+from bq_assets.intake.naming.suggestions import similar_benchmarks
 from bq_assets.intake.roster import Roster, build_roster
 from bq_assets.keys import content_key
 from bq_assets.metrics.sheet import Sheet
@@ -64,15 +63,10 @@ def _splits(config: Config, holdings: Iterable[Holding]) -> tuple[set[str], list
 
 
 def _lookalikes(names: Iterable[str]) -> list[str]:
-    by_letters = defaultdict(list)
-    for name in sorted(names):
-        # Kept apart: HumanEval+ and HumanEval, C# and C, 1.1 and 11.
-        by_letters[re.sub(r"[\s_-]|\.(?!\d)", "", normalize("NFKC", name).casefold())].append(name)
     return [
         f"{listing(map(repr, alike))} count as different benchmarks. If they are one, make the others its "
         "aliases in benchmarks.csv."
-        for alike in by_letters.values()
-        if len(alike) > 1
+        for alike in similar_benchmarks(names)
     ]
 
 
