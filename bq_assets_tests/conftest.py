@@ -1,9 +1,11 @@
+import gc
 import os
 
 import pytest
 
 # As the command does, and before NumPy loads.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(50_000, 20, 50)
 
 
 @pytest.fixture(autouse=True)
@@ -18,3 +20,15 @@ def team(tmp_path):
     from bq_assets_tests.team import Team
 
     return Team(tmp_path / "data")
+
+
+@pytest.fixture
+def main_steps(monkeypatch):
+    """Runs leave out the analyses, which take most of the time and see drops only through the results."""
+    from bq_assets_tests import team
+
+    if not team.THOROUGH:
+        kept = [
+            step for step in team.STEPS if step.group not in ("items", "signals") and step.name != "report"
+        ]
+        monkeypatch.setattr(team, "STEPS", kept)

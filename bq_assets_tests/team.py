@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 from contextlib import closing
@@ -12,6 +13,9 @@ from bq_assets.pipeline.session import Session
 from bq_assets.pipeline.steps import PAST_DAY_STEPS, STEPS
 from bq_assets.project import Project
 from bq_assets.warehouse.opening import open_warehouse
+
+# Set it for more cases, and for every step in every run.
+THOROUGH = bool(os.environ.get("THOROUGH"))
 
 
 def results(model, scores, benchmark="quiz", start=0, **extra):

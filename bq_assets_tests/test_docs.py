@@ -38,8 +38,21 @@ COMMANDS = [
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     for words in (["init", "--demo"], ["run"]):
-        assert CliRunner().invoke(app, [*words, "--data", str(folder / "data")]).exit_code == 0
+        done = CliRunner().invoke(app, [*words, "--data", str(folder / "data")])
+        assert done.exit_code == 0
+    (folder / "first-run.txt").write_text(done.stdout, "utf-8")
     return folder
+
+
+def test_the_demo_prints_tables_that_fit_with_the_worst_first(demo):
+    def command(*words):
+        return CliRunner().invoke(app, [*words, "--data", str(demo / "data")])
+
+    assert command("init", "--demo").exit_code != 0
+    table = (demo / "first-run.txt").read_text("utf-8")
+    assert table.index(" degraded  ") < table.index(" healthy  ")
+    for text in (table, command("history").stdout, command("alerts", "list").stdout):
+        assert 40 < max(map(len, text.splitlines())) <= 100
 
 
 @pytest.mark.parametrize(("page", "line"), COMMANDS)

@@ -1,5 +1,6 @@
 """The `bq-assets` command. Each command imports what it needs only when it runs, so help is instant."""
 
+import gc
 import os
 import sys
 
@@ -71,6 +72,8 @@ def _root(
 def main() -> None:
     # Our matrices are small, and BLAS threads slow them manyfold on a busy machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Dagster and Great Expectations bring a million objects, which the collector would keep going through.
+    gc.set_threshold(50_000, 20, 50)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

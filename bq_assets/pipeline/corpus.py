@@ -21,7 +21,6 @@ from bq_assets.metrics.sheet import Sheet
 from bq_assets.project import Config
 from bq_assets.settings import Settings
 from bq_assets.version import __version__
-from bq_assets.wording import listing
 
 
 def end_of(day: date) -> datetime:
@@ -60,14 +59,6 @@ def _splits(config: Config, holdings: Iterable[Holding]) -> tuple[set[str], list
                 f"{MOST_BENCHMARKS:,} benchmarks. Check which column holds the subject."
             )
     return splitting, warnings
-
-
-def _lookalikes(names: Iterable[str]) -> list[str]:
-    return [
-        f"{listing(map(repr, alike))} count as different benchmarks. If they are one, make the others its "
-        "aliases in benchmarks.csv."
-        for alike in similar_benchmarks(names)
-    ]
 
 
 class Corpus:
@@ -149,7 +140,7 @@ class Corpus:
         }
         return (
             self._unsplit
-            + _lookalikes(self._whole_names)
+            + similar_benchmarks(self._whole_names)
             + [
                 f"{place} {name!r}, which has no results. {did_you_mean(name, self.benchmarks)}"
                 for place, names in places.items()

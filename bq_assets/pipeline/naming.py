@@ -82,10 +82,7 @@ def _model_suggestions(rows: list[Row]) -> list[str]:
 
 def _benchmark_suggestions(written: Iterable[str], catalog: Catalog) -> list[str]:
     names = sorted({catalog.benchmark(name).name for name in written})
-    lines = [
-        f"{listing(map(repr, group))} may be one benchmark. If so, give them one row with aliases in benchmarks.csv."
-        for group in similar_benchmarks(names)
-    ]
+    lines = similar_benchmarks(names)
     domains = defaultdict(list)
     for name in names:
         if not catalog.benchmark(name).domain and (domain := usual_domain(name)):

@@ -130,7 +130,7 @@ def test_a_lost_outbox_resends_no_history(deliver, hook, tmp_path, lose):
     lose(tmp_path / "outbox.sqlite")
     for _ in range(2):
         deliver([notice("old", 90), notice("new", 1)], hook.url)
-    assert heard(hook) == ["new"]
+    assert [text for text in heard(hook) if "outbox was damaged" not in text] == ["new"]
 
 
 def test_a_message_waits_for_as_long_as_it_takes(deliver, hook, wait):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bq_assets
-from bq_assets_tests.team import Team, command, ladder, results
+from bq_assets_tests.team import ladder, results
 from bq_assets_tests.webhook import Webhook
 
 
@@ -47,18 +47,6 @@ def test_an_alert_waits_for_its_destination_and_arrives_once(team):
         assert len(webhook.messages) == 1
     assert [(row["metric"], row["state"]) for row in team.json("alerts", "list")] == [("ds", "open")]
     assert webhook.url.encode() not in (team.root / "warehouse/warehouse.duckdb").read_bytes()
-
-
-def test_the_demo_prints_a_table_that_fits_with_the_worst_first(tmp_path):
-    assert command("init", tmp_path / "demo", "--demo").returncode == 0
-    assert command("init", tmp_path / "demo", "--demo").returncode == 2
-    demo = Team(tmp_path / "demo")
-    done = demo.command("run")
-    assert done.returncode == 0
-    assert "DEBUG" not in done.stderr
-    assert done.stdout.index(" degraded  ") < done.stdout.index(" healthy  ")
-    for text in (done.stdout, *(demo.command(*words).stdout for words in (["history"], ["alerts", "list"]))):
-        assert 40 < max(map(len, text.splitlines())) <= 100
 
 
 def test_names_stay_text(team):

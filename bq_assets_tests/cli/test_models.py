@@ -67,5 +67,6 @@ def test_writing_keeps_the_users_text_and_every_number(team):
 
 def test_benchmark_suggestions():
     names = ["MMLU-Pro", "mmlu_pro", "mmlu", "humaneval", "humaneval+"]
-    assert similar_benchmarks(names) == [["MMLU-Pro", "mmlu_pro"]]
+    (sentence,) = similar_benchmarks(names)
+    assert sentence.startswith("'MMLU-Pro' and 'mmlu_pro' may be one")
     assert [usual_domain(name) for name in ("AIME 2024", "mbpp+", "ours")] == ["maths", "code", None]

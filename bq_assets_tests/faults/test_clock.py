@@ -34,7 +34,7 @@ def history(team):
 
 
 @pytest.fixture
-def team(tmp_path):
+def team(tmp_path, main_steps):
     return first_night(tmp_path / "data")
 
 

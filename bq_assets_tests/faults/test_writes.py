@@ -16,9 +16,9 @@ from bq_assets.defs import benchmarks, launch
 from bq_assets.pipeline.announcing import announce, announce_run
 from bq_assets.pipeline.session import Session
 from bq_assets_tests.faults.story import after_each_write, first_night, heard, tables
-from bq_assets_tests.team import Team
+from bq_assets_tests.team import THOROUGH, Team
 
-# A private mount of the warehouse folder, filled until 600 KB are left: room for the logs, and not for a copy.
+# A private mount of the warehouse folder, filled until only so many bytes are left.
 ON_A_FULL_DISK = """set -e
 cp -a "$1" "$1.kept"; mount -t tmpfs -o size=16m none "$1"; cp -a "$1.kept/." "$1"
 head -c $(($(stat -f -c '%a * %S' "$1") - $3)) /dev/zero > "$1/ballast"
@@ -56,7 +56,7 @@ def test_a_first_alert_outlasts_a_crash_and_a_long_pause(tmp_path, webhook, monk
     assert announce(team.project).sent == 1
 
 
-@pytest.mark.parametrize("room", [0, 900_000])
+@pytest.mark.parametrize("room", [0, 900_000] if THOROUGH else [0])
 def test_a_full_disk_changes_nothing_and_is_heard_of(team, webhook, path, room):
     isolated = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*isolated, "true"], capture_output=True).returncode:

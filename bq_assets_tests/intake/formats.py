@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import json
-import os
 import zipfile
 
 import openpyxl
@@ -14,8 +13,6 @@ import pyarrow.parquet as pq
 from bq_assets.warehouse.opening import open_warehouse
 from bq_assets.warehouse.schema import PUBLIC_TABLES
 
-# Set it to cut files at many more places, and to run every step.
-THOROUGH = bool(os.environ.get("THOROUGH"))
 FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "csv.gz", "jsonl.zst", "zip")
 # These record the way to today's numbers.
 HISTORY = {"drops", "quality_history", "cohort_history", "drift", "alerts"}

@@ -18,8 +18,8 @@ from bq_assets.pipeline.scoring import find_files, score_files
 from bq_assets.pipeline.withdrawing import withdraw
 from bq_assets.project import Config
 from bq_assets.readers import dispatch
-from bq_assets_tests.intake.formats import FORMATS, THOROUGH, current_tables, encoded, put
-from bq_assets_tests.team import Team, ladder, results
+from bq_assets_tests.intake.formats import FORMATS, current_tables, encoded, put
+from bq_assets_tests.team import THOROUGH, Team, ladder, results
 
 LOGS = Path(__file__).parents[1] / "readers/harnesses/fixtures"
 pytestmark = pytest.mark.usefixtures("main_steps")

@@ -10,6 +10,8 @@ from bq_assets.errors import InputError
 from bq_assets.pipeline.withdrawing import withdraw
 from bq_assets_tests.team import ladder, results
 
+pytestmark = pytest.mark.usefixtures("main_steps")
+
 
 def on(day):
     return datetime(2025, 3, day, 12, tzinfo=UTC)
@@ -192,5 +194,5 @@ def test_a_new_column_mapping_reads_again_only_what_it_changes(team):
 def test_benchmarks_whose_names_only_look_alike_are_pointed_out(team):
     names = ["sums", "SUMS", "sums.", "sums+", "v1.1", "v11"]
     team.drop("all.csv", [row for name in names for row in results("fern-1b", [1, 0], name)])
-    (warning,) = [text for text in team.run() if "different benchmarks" in text]
-    assert warning.startswith("'SUMS', 'sums' and 'sums.' count")
+    (warning,) = [text for text in team.run() if "one benchmark" in text]
+    assert warning.startswith("'SUMS', 'sums' and 'sums.' may")

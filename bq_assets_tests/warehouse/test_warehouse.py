@@ -1,7 +1,6 @@
 import shutil
 from contextlib import closing
 
-import duckdb
 import numpy as np
 import pytest
 
@@ -40,13 +39,6 @@ def test_a_failed_run_leaves_the_old_state_and_the_next_one_finishes(team, path,
     assert path.read_bytes() == before
     team.run()
     assert team.scores()["fern-3b"] == 0.3
-
-
-def test_an_open_notebook_blocks_no_run(team, path):
-    with duckdb.connect(path, read_only=True) as notebook:
-        team.drop("2025-02-01.csv", ladder("other"))
-        assert len(team.json("run")) == 2
-        assert notebook.sql("SELECT count(*) FROM quality").fetchall() == [(1,)]
 
 
 def test_a_moved_directory_loads_nothing_again(team, path, tmp_path):

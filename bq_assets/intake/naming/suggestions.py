@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from bq_assets.intake.naming.merging import Model
 from bq_assets.intake.naming.spelling import fold, spell
+from bq_assets.wording import listing
 
 _WORD = re.compile(r"\d+(?:\.\d+)?[bm](?![a-z])|\d+|[^\W\d_]+|[^\w\s.,()\[\]-]")
 _DAY = re.compile(r"[-_ (]+(20\d\d-?\d\d-?\d\d|[01]\d[0-3]\d)\)?(?![a-z\d])")
@@ -50,11 +51,16 @@ def similar_models(models: Sequence[Model]) -> dict[str, list[str]]:
     }
 
 
-def similar_benchmarks(names: Iterable[str]) -> list[list[str]]:
+def similar_benchmarks(names: Iterable[str]) -> list[str]:
+    """A sentence for each group of names."""
     groups = defaultdict(list)
     for name in sorted(names):
         groups[fold(name.replace("+", "plus"))].append(name)
-    return [group for group in groups.values() if len(group) > 1]
+    return [
+        f"{listing(map(repr, group))} may be one benchmark. If so, give them one row with aliases in benchmarks.csv."
+        for group in groups.values()
+        if len(group) > 1
+    ]
 
 
 def usual_domain(benchmark: str) -> str | None:
