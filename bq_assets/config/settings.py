@@ -133,8 +133,25 @@ class AlertSettings(Section):
     report_url: str = Field(
         "", description="Where you publish report.html, for messages. Else its file is named."
     )
+    digest: Literal["", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] = Field(
+        "", description='The weekday of a summary of what changed and what is due, such as "monday".'
+    )
+    heartbeat_url: str = Field("", description="A URL that is called after each good run.")
+    # By owner in benchmarks.csv, the id under which a chat service pages them.
+    mentions: dict[str, str] = {}
     rule: tuple[Rule, ...] = ()
     route: tuple[Route, ...] = ()
+
+
+class ReportSettings(Section):
+    publish_to: str = Field(
+        "", description="A folder or s3://bucket/prefix that gets a copy of report.html after each run."
+    )
+    endpoint: str = Field("", description="The URL of an S3-compatible store other than AWS.")
+
+
+class RetentionSettings(Section):
+    days: int = Field(30, ge=7, description="Records of runs and of sent messages are kept this long.")
 
 
 class BenchmarkSettings(Section):
@@ -269,6 +286,8 @@ class Settings(Section):
     history: HistorySettings = HistorySettings()
     selection: SelectionSettings = SelectionSettings()
     alerts: AlertSettings = AlertSettings()
+    report: ReportSettings = ReportSettings()
+    retention: RetentionSettings = RetentionSettings()
     cluster: ClusterSettings = ClusterSettings()
     columns: Columns = Columns()
     folder: tuple[Folder, ...] = ()

@@ -94,7 +94,7 @@ class Config(BaseModel):
     def as_json(self) -> str:
         # Alert URLs hold secrets, and neither they nor the schedule decide a number.
         return self.model_dump_json(
-            exclude={"settings": {"alerts", "schedule", "cluster"}}, exclude_none=True
+            exclude={"settings": {"alerts", "schedule", "report", "retention", "cluster"}}, exclude_none=True
         )
 
     def with_resamples(self, resamples: int | None) -> Self:

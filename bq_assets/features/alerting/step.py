@@ -1,6 +1,5 @@
 """The step that opens and resolves episodes, and writes the notices about them."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,8 +9,7 @@ from bq_assets.alerts.message import notices_for
 from bq_assets.alerts.outbox import OUTBOX_FAULTS, open_outbox
 from bq_assets.alerts.recommendation_words import recommendation_line
 from bq_assets.alerts.records import Extra, Observation, subject
-from bq_assets.config.directory import REPORT_FILE
-from bq_assets.config.settings import AlertSettings
+from bq_assets.config.links import report_link, run_link
 from bq_assets.engine import Figures, Session
 from bq_assets.engine.ledger import read_ledger, read_revision
 from bq_assets.features.alerting import tables
@@ -57,8 +55,8 @@ def raise_alerts(signals: Signals, session: Session) -> Figures:
         counts = ", ".join(f"{advised[name]} {name}" for name in RECOMMENDATIONS if advised[name])
         baseline = f"{count(advised.total(), 'benchmark')}: {counts}."
         tables.HAS_BASELINE.write(db, True)
-    report = settings.report_url or (session.project.warehouse_dir / REPORT_FILE).as_uri()
-    link = f"{_ui_url(settings)}/runs/{session.run_id} Report: {report}"
+    report = report_link(settings, session.project.warehouse_dir)
+    link = f"{run_link(settings, session.run_id)} Report: {report}"
     extra = [*_take_other_news(session), *_take_masked_breaches(session, pending.observations)]
     extra += [*correction_lines(pending.corrected), *pending.losses.lines]
     extra += map(recommendation_line, pending.recommendations.news)
@@ -85,12 +83,6 @@ def _labels(pending: Pending, *, is_baseline: bool) -> dict[str, str]:
         for change in pending.changes
         if change.kind == kind
     }
-
-
-def _ui_url(settings: AlertSettings) -> str:
-    """The address in the settings, else the one at which `up` serves, else the default."""
-    is_chosen = "ui_url" in settings.model_fields_set
-    return (settings.ui_url if is_chosen else os.environ.get("BQ_ASSETS_UI_URL", settings.ui_url)).rstrip("/")
 
 
 def _take_other_news(session: Session) -> list[Extra]:

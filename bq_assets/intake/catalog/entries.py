@@ -83,6 +83,7 @@ class BenchmarkEntry(Entry):
     twin: str | None = None
     min_ds: float | None = Field(None, ge=0)
     min_cad: float | None = Field(None, ge=0, le=1)
+    owner: str | None = None
 
     @field_validator("kind", mode="before")
     @classmethod

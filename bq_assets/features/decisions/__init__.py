@@ -1,0 +1,1 @@
+"""What a team has decided about its benchmarks, and whether that still holds."""
