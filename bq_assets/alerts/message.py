@@ -7,7 +7,7 @@ from datetime import datetime
 
 from bq_assets.alerts.episodes import Change
 from bq_assets.alerts.ids import stable_id
-from bq_assets.alerts.records import RECOMMENDATION_KINDS, Details, Extra, Notice
+from bq_assets.alerts.records import FACTS, RECOMMENDATION_KINDS, Details, Extra, Facts, Notice
 from bq_assets.alerts.sentences import as_lines, describe
 from bq_assets.grouping import grouped
 from bq_assets.wording import count, printable
@@ -155,6 +155,20 @@ def body(notices: Sequence[Notice], fits: Callable[[str], bool] = lambda _: True
         return showing(kept)
     stubs = (showing([_clip(lines[0], length)]) for length in range(190, 10, -10))
     return next(filter(fits, stubs), showing([]))
+
+
+def fields(notices: Sequence[Notice]) -> list[Facts]:
+    """A digest for programs: an object for each piece of news, ready for JSON. What is not known is null."""
+    links = next((notice.facts for notice in notices if notice.kind == "link"), {})
+    return [
+        {name: getattr(notice, name) for name in ("id", "kind", "benchmark", "domain", "owner")}
+        | dict.fromkeys(FACTS)
+        | links
+        | notice.facts
+        | {"text": _entry([notice], (), None)}
+        for notice in sorted(notices, key=_order)
+        if notice.is_news
+    ]
 
 
 def _joined(news: Sequence[Notice]) -> list[list[Notice]]:

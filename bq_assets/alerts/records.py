@@ -10,6 +10,8 @@ from bq_assets.metrics.status import ROUNDING_ERROR
 
 # The kinds of notice that tell of a recommendation, and not of a value.
 RECOMMENDATION_KINDS = ("fix", "retire", "recommended", "corrected_advice")
+FACTS = ("metric", "cohort", "value", "threshold", "recommendation", "run_url", "report_url")
+Facts = dict[str, str | float | None]
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,10 @@ class Notice:
     text: str
     benchmark: str | None = None
     domain: str | None = None
+    # The benchmark's owner in benchmarks.csv.
+    owner: str | None = None
+    # What it says, for programs: any of the `FACTS`.
+    facts: Facts = field(default_factory=dict, hash=False)
 
     @property
     def what(self) -> str:

@@ -38,6 +38,8 @@ _TO_FORMAT_2 = "".join(
     ALTER TABLE internal.drop_versions
         ADD COLUMN withdrawn_parts STRUCT(benchmark VARCHAR, model VARCHAR, revision INTEGER)[];
     ALTER TABLE internal.drop_versions ADD COLUMN lacks_companions BOOLEAN DEFAULT false;
+    ALTER TABLE internal.notices ADD COLUMN owner VARCHAR;
+    ALTER TABLE internal.notices ADD COLUMN facts VARCHAR DEFAULT '{}';
     UPDATE internal.drop_versions AS own SET content_id = duplicate_of, last_date = path_date,
         has_undated_rows = path_date IS NULL,
         file_id = (SELECT min(id) FROM internal.drop_versions WHERE path = own.path);

@@ -21,7 +21,7 @@ from bq_assets.faults import machine_fault
 from bq_assets.features.alerting.observations import pending_changes
 from bq_assets.features.alerting.recommendations import read_recommended
 from bq_assets.features.alerting.rules import Signals, check_rules
-from bq_assets.features.alerting.tables import LAST_RUN, NOTICES, read_episodes
+from bq_assets.features.alerting.tables import LAST_RUN, read_episodes, read_notices
 from bq_assets.features.recommendation.tables import ALL_FINDINGS, RECOMMENDATIONS
 from bq_assets.intake.project import Project
 from bq_assets.keys import content_key
@@ -137,7 +137,7 @@ def _stored(warehouse_dir: Path) -> tuple[list[Notice], list[Episode], list[Reco
     if not has_warehouse(warehouse_dir):
         return [], [], []
     with open_warehouse(warehouse_dir, [RECOMMENDATIONS, ALL_FINDINGS]) as db:
-        notices, episodes = db.read(NOTICES, "ORDER BY rowid"), read_episodes(db)
+        notices, episodes = read_notices(db), read_episodes(db)
         recommended = list(read_recommended(db).values())
     # A benchmark that is gone has no domain, yet the route that heard of its alert must hear of the end.
     domains = {notice.benchmark: notice.domain for notice in notices if notice.benchmark and notice.domain}

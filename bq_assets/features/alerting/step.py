@@ -20,7 +20,7 @@ from bq_assets.features.alerting.observations import (
     under_current_names,
 )
 from bq_assets.features.alerting.rules import Signals
-from bq_assets.features.alerting.tables import ALERTS, NOTICES, read_episodes
+from bq_assets.features.alerting.tables import ALERTS, read_episodes
 from bq_assets.features.alerting.unsound_values import why_unsound
 from bq_assets.features.history.corrections import WAITING_UPGRADES
 from bq_assets.features.history.step import COHORT_SHIFTS, WAITING_NEWS, News
@@ -63,7 +63,7 @@ def raise_alerts(signals: Signals, session: Session) -> Figures:
     notices = notices_for(
         pending.changes, session.run_id, session.now, link=link, baseline=baseline, extra=extra
     )
-    db.insert(NOTICES, notices)
+    tables.store_notices(db, notices)
     if notices:
         # Before they are published: an outbox made days after a crash would take them for history.
         with suppress(*OUTBOX_FAULTS), open_outbox(session.project.warehouse_dir) as outbox:

@@ -1,5 +1,7 @@
 """The tables of episodes and of notices, and what alerting remembers between runs."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
@@ -9,13 +11,29 @@ from pydantic import BaseModel, Field
 from bq_assets.alerts.records import Episode, Notice
 from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.state import State
-from bq_assets.warehouse.table import Table
+from bq_assets.warehouse.table import Record, Table
 
 ALERTS = Table(
     "alerts", Episode, description="One row for each episode in which a metric is below its threshold."
 )
+
+
+class StoredNotice(Record):
+    """A `Notice`, with its facts as JSON."""
+
+    id: str
+    digest_id: str
+    created_at: datetime
+    kind: str
+    text: str
+    benchmark: str | None
+    domain: str | None
+    owner: str | None
+    facts: str
+
+
 # Notices are stored in the run's own transaction, so a crash can delay an alert but not lose it.
-NOTICES = Table("internal.notices", Notice)
+NOTICES = Table("internal.notices", StoredNotice)
 
 
 class AlertMemory(BaseModel):
@@ -73,3 +91,13 @@ NOTIFIED_MASKED: State[list[str]] = State("told_masked", list[str], "[]")
 
 def read_episodes(db: Database) -> list[Episode]:
     return db.read(ALERTS, "ORDER BY opened_at, id")
+
+
+def read_notices(db: Database) -> list[Notice]:
+    """The notices, in the order in which they were stored."""
+    rows = db.read(NOTICES, "ORDER BY rowid")
+    return [Notice(**vars(row) | {"facts": json.loads(row.facts)}) for row in rows]
+
+
+def store_notices(db: Database, notices: Sequence[Notice]) -> None:
+    db.insert(NOTICES, [StoredNotice(**vars(each) | {"facts": json.dumps(each.facts)}) for each in notices])

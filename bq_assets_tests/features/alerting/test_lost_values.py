@@ -50,7 +50,7 @@ def test_a_loss_by_an_edit_is_no_worsening_but_is_told_even_through_a_silence(tm
     team.step()
     team.write("models.csv", "model,include\nc,false\n")
     assert team.step() == [("quiz", "uncomputable")] and team.notes.alert_labels == {}
-    notices = [Notice(**row) for row in team.notices]
+    notices = [Notice(**row | {"facts": {}}) for row in team.notices]
     with open_outbox(team.root / "warehouse") as outbox:
         add_silence(outbox, Silence("quiz", None, until=1), now=0)
         assert withhold(outbox, notices, [], now=0) == notices
