@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from time import monotonic, time
 
@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from bq_assets.alerts import message, silences
 from bq_assets.alerts.destinations import Destination, destinations
-from bq_assets.alerts.outbox import REPLACED_AT, Outbox, open_outbox
+from bq_assets.alerts.outbox import LABELS, OUTBOX_FILE, REPLACED_AT, Outbox, open_outbox
 from bq_assets.alerts.records import Episode, Failure, Notice, Recommended
 from bq_assets.config.settings import AlertSettings
 from bq_assets.grouping import grouped
@@ -36,6 +36,24 @@ class DeliveryReport:
     undelivered: list[str]
 
 
+@dataclass(frozen=True)
+class Backlog:
+    """The messages that one destination is still owed. Safe to show."""
+
+    destination: str
+    messages: int
+    oldest_at: datetime
+    reason: str
+
+    def age(self, now: datetime) -> timedelta:
+        """How long the oldest message has waited."""
+        return max(now - self.oldest_at, timedelta())
+
+    @property
+    def sentence(self) -> str:
+        return f"{count(self.messages, 'message')} waiting for {self.destination}: {self.reason}"
+
+
 def deliver(
     directory: Path,
     notices: Sequence[Notice],
@@ -56,6 +74,7 @@ def deliver(
         # Stored before the lock is asked for, so that a notice given only once survives a busy lock.
         with outbox.transaction():
             now = time()
+            outbox.write(LABELS, {each.id: each.label for each in configured})
             ids = outbox.accept(
                 digests, configured, now, lambda d: silences.withhold(outbox, d, episodes, now, recommended)
             )
@@ -70,7 +89,30 @@ def deliver(
             with suppress(Timeout), lock:
                 # Checked again, since the lock's last holder may have sent it all.
                 sent = _send_waiting(directory, outbox, _due(outbox, configured, patient))
-        return DeliveryReport(announced, sent, _undelivered(outbox, configured))
+        return DeliveryReport(announced, sent, [each.sentence for each in _backlog(outbox, configured)])
+
+
+def has_waiting(directory: Path, settings: AlertSettings) -> bool:
+    """Whether a patient `deliver` with no new notices would try to send something now."""
+    if not (directory / OUTBOX_FILE).exists():
+        return False
+    configured = destinations(settings)
+    with open_outbox(directory) as outbox, outbox.transaction():
+        # A corrected URL is owed nothing until this has addressed the waiting messages to it.
+        outbox.accept({}, configured, time())
+        return bool(_due(outbox, configured, patient=True))
+
+
+def backlog(directory: Path, settings: AlertSettings) -> list[Backlog]:
+    """What each destination is still owed, without sending or storing anything.
+
+    The last sender's destinations count too, since this process may lack its environment variables.
+    """
+    if not (directory / OUTBOX_FILE).exists():
+        return []
+    with open_outbox(directory) as outbox:
+        known = {id_: Destination(id_, label, "") for id_, label in outbox.read(LABELS).items()}
+        return _backlog(outbox, list((known | {each.id: each for each in destinations(settings)}).values()))
 
 
 def send_now(chosen: Sequence[Destination], notice: Notice) -> dict[Destination, str | None]:
@@ -185,10 +227,14 @@ def _in_parallel(work: Callable[[Destination], None], chosen: Sequence[Destinati
     return [destination for destination, thread in threads.items() if thread.is_alive()]
 
 
-def _undelivered(outbox: Outbox, configured: Sequence[Destination]) -> list[str]:
+def _backlog(outbox: Outbox, configured: Sequence[Destination]) -> list[Backlog]:
     return [
-        f"{count(len(waiting), 'message')} waiting for {destination.label}: "
-        f"{outbox.last_failure(destination) or 'sending has not finished'}"
+        Backlog(
+            destination.label,
+            len(waiting),
+            waiting[0][0].created_at,
+            outbox.last_failure(destination) or "sending has not finished",
+        )
         for destination in configured
         if (waiting := outbox.waiting(destination))
     ]

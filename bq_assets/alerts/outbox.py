@@ -17,6 +17,7 @@ from bq_assets.alerts.records import Notice
 T = TypeVar("T")
 
 OUTBOX_FAULTS = (OSError, sqlite3.Error)
+OUTBOX_FILE = "outbox.sqlite"
 _DAY = 86_400
 # A new outbox cannot know what a lost one sent: it takes anything older than this as delivered.
 _FRESH = 3 * _DAY
@@ -59,6 +60,10 @@ class State(Generic[T]):
 
 # When a damaged outbox was replaced by this one, in ISO format. Empty if that never happened.
 REPLACED_AT = State("replaced_at", str, "")
+# By id, the labels of the destinations that the last sender had.
+LABELS: State[dict[str, str]] = State("labels", dict[str, str], {})
+# The version of each file that this process last found sound, so that an unchanged one is not checked again.
+_sound: dict[Path, tuple[int, int, int]] = {}
 
 
 class Outbox:
@@ -227,7 +232,7 @@ class Outbox:
 def open_outbox(directory: Path) -> Iterator[Outbox]:
     """Open the outbox, creating it if need be. A damaged one is set aside as outbox.damaged and replaced."""
     directory.mkdir(parents=True, exist_ok=True)
-    path = directory / "outbox.sqlite"
+    path = directory / OUTBOX_FILE
     try:
         connection = _connect(path)
     except sqlite3.DatabaseError as error:
@@ -238,7 +243,12 @@ def open_outbox(directory: Path) -> Iterator[Outbox]:
         connection = _connect(path)
         Outbox(connection).write(REPLACED_AT, datetime.now(UTC).isoformat())
     with closing(connection):
-        yield Outbox(connection)
+        try:
+            yield Outbox(connection)
+        except sqlite3.DatabaseError:
+            # A disk can damage a file without changing its time.
+            _sound.pop(path, None)
+            raise
 
 
 def seconds(moment: datetime) -> float:
@@ -249,6 +259,10 @@ def seconds(moment: datetime) -> float:
 def _connect(path: Path) -> sqlite3.Connection:
     """Connect and create any missing tables. Raises `sqlite3.DatabaseError` if the file is damaged."""
     connection = sqlite3.connect(path, timeout=10, isolation_level=None)
+    stat = path.stat()
+    version = (stat.st_ino, stat.st_size, stat.st_mtime_ns)
+    if stat.st_size and _sound.get(path) == version:
+        return connection
     try:
         connection.executescript(_SCHEMA)
         if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
@@ -258,6 +272,7 @@ def _connect(path: Path) -> sqlite3.Connection:
     except sqlite3.Error:
         connection.close()
         raise
+    _sound[path] = version
     return connection
 
 

@@ -203,3 +203,21 @@ def test_two_processes_never_both_send_and_the_idle_one_loads_no_apprise(hook, t
             counts.append([int(word) for word in sender.stdout.read().split()])
     assert [first + second for first, second in zip(*counts, strict=True)] == [10, 10, 0, 1]
     assert [line.split()[1] for line in heard(hook)] == [str(run) for run in range(10)]
+
+
+def test_what_waits_can_be_asked_without_sending(deliver, hook, other, tmp_path, wait):
+    settings = AlertSettings(urls=(hook.url,))
+    assert (delivery.has_waiting(tmp_path, settings), delivery.backlog(tmp_path, settings)) == (False, [])
+    assert not list(tmp_path.iterdir())
+    hook.status = 500
+    deliver([notice("a", 2), notice("b")], hook.url)
+    # Another process may not know the destination.
+    for asked_with in (settings, AlertSettings()):
+        [waiting] = delivery.backlog(tmp_path, asked_with)
+        assert (waiting.destination, waiting.messages) == ("alerts.urls entry 1 (json)", 2)
+        assert waiting.age(datetime.now(UTC)).days == 2
+    assert not delivery.has_waiting(tmp_path, settings)
+    wait(31)
+    assert delivery.has_waiting(tmp_path, settings)
+    assert delivery.has_waiting(tmp_path, AlertSettings(urls=(other.url,)))
+    assert (hook.requests, other.requests) == (1, 0)
