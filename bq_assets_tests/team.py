@@ -7,12 +7,13 @@ import subprocess
 import sys
 from collections import namedtuple
 from functools import cache
+from pathlib import Path
 from unittest.mock import patch
 
 import dagster as dg
 
-from bq_assets.defs.build import definitions_for
-from bq_assets.defs.job import main_job
+from bq_assets.defs.build import build_definitions
+from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.local.launch import QUIET
 from bq_assets.defs.resource import DataDirectory, Listener
 from bq_assets.engine import session
@@ -33,7 +34,7 @@ Settled = namedtuple("Settled", "scores remarks")
 @cache
 def job_of(assets):
     """The main job, or a selection of it. Each run gives it a data directory of its own."""
-    job = definitions_for(DataDirectory(path="unused")).resolve_job_def(main_job.name)
+    job = build_definitions(Path("unused")).resolve_job_def(MAIN_JOB)
     return job.get_subset(asset_selection=set(map(dg.AssetKey, assets))) if assets else job
 
 

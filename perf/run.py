@@ -29,10 +29,11 @@ app.command()(lambda: None)
 app(["--help"])"""
 TICK = """import sys, time, dagster as dg
 from pathlib import Path
-from bq_assets.defs.automation.sensors import new_drops
+from bq_assets.defs.build import build_definitions
 with dg.instance_for_test() as instance:
+    new_drops = build_definitions(Path(sys.argv[1])).resolve_sensor_def("new_drops")
     start = time.perf_counter()
-    skip = new_drops(Path(sys.argv[1]))(dg.build_sensor_context(instance=instance))
+    skip = new_drops(dg.build_sensor_context(instance=instance))
     assert skip.skip_message == "Nothing is new.", skip
     print(time.perf_counter() - start)"""
 COUNT_ASSETS = "from bq_assets.features.registry import GRAPH; print(len(GRAPH.assets))"

@@ -45,6 +45,20 @@ def mark_failed(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) 
     instance.report_run_failed(run, message)
 
 
+def will_retry(context: dg.AssetExecutionContext) -> bool:
+    """Whether Dagster runs this op again if it fails now, by a retry policy that the team has set."""
+    policy = context.op_execution_context.get_step_execution_context().op_retry_policy
+    return policy is not None and context.retry_number < policy.max_retries
+
+
+def is_interruption(error: BaseException | None) -> bool:
+    """Whether an error stems from someone stopping the run."""
+    if error is None:
+        return False
+    is_own = type(error).__name__ in _INTERRUPTIONS or _QUERY_INTERRUPTED in str(error)
+    return is_own or is_interruption(error.__cause__ or error.__context__)
+
+
 def partition_versions(instance: dg.DagsterInstance, asset: dg.AssetKey) -> dict[str, str]:
     """The data version of each partition's last materialisation. The public way takes a query for each."""
     kind = dg.DagsterEventType.ASSET_MATERIALIZATION
@@ -52,12 +66,14 @@ def partition_versions(instance: dg.DagsterInstance, asset: dg.AssetKey) -> dict
     return {partition: tags[DATA_VERSION_TAG] for partition, tags in latest.items()}
 
 
-def unfinished_steps(instance: dg.DagsterInstance, run: dg.DagsterRun, tag: str) -> set[str] | None:
-    """The steps with this tag that a run planned and did not finish. None if it failed before it had a plan."""
+def unfinished_steps(
+    instance: dg.DagsterInstance, run: dg.DagsterRun, tags: dict[str, str]
+) -> set[str] | None:
+    """The steps with these tags that a run planned and did not finish. None if it failed before it had a plan."""
     if run.execution_plan_snapshot_id is None:
         return None
     plan = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id)
-    tagged = {step.key for step in plan.steps if tag in (step.tags or {})}
+    tagged = {step.key for step in plan.steps if tags.items() <= (step.tags or {}).items()}
     done = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_SUCCESS)
     return tagged.intersection(plan.step_keys_to_execute) - {entry.step_key for entry in done}
 

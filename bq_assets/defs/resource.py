@@ -9,6 +9,7 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
+from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.runs import alive
 from bq_assets.engine import Session
 from bq_assets.engine.session import RunNotes
@@ -16,6 +17,10 @@ from bq_assets.errors import InputError
 from bq_assets.faults import machine_fault
 from bq_assets.features.registry import GRAPH
 from bq_assets.intake.project import Project
+from bq_assets.warehouse.database import Database
+from bq_assets.warehouse.opening import open_warehouse
+
+RESOURCE = "bq_data"
 
 
 @dataclass
@@ -62,8 +67,19 @@ class DataDirectory(dg.ConfigurableResource["DataDirectory"]):
                 for warning in session.warnings:
                     context.log.warning(warning)
 
+    @contextmanager
+    def warehouse(self, context: dg.AssetExecutionContext) -> Iterator[Database]:
+        """The published warehouse, to read."""
+        with self.project(context) as project, open_warehouse(project.warehouse_dir, GRAPH.tables) as db:
+            yield db
+
     def day(self) -> date | None:
         try:
             return date.fromisoformat(self.as_of) if self.as_of else None
         except ValueError:
             raise InputError(f"as_of: {self.as_of!r} is no date. Write it as YYYY-MM-DD.") from None
+
+
+def data_of(context: dg.AssetExecutionContext, monitor: Monitor) -> DataDirectory:
+    data: DataDirectory = getattr(context.resources, monitor.name(RESOURCE))
+    return data

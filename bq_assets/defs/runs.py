@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from bq_assets.config.directory import WAREHOUSE_DIR
 from bq_assets.defs import internals
 from bq_assets.defs.internals import RunFailure
-from bq_assets.defs.job import STEP_TAG, main_job
+from bq_assets.defs.monitor import DATA_TAG, Monitor
 from bq_assets.features.registry import GRAPH
 
 WAITING = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
@@ -57,23 +57,24 @@ def fail_killed_runs(instance: dg.DagsterInstance, root: Path) -> list[str]:
     return killed
 
 
-def is_busy(instance: dg.DagsterInstance, root: Path) -> bool:
+def is_busy(instance: dg.DagsterInstance, monitor: Monitor) -> bool:
     """Whether a run on this data directory is under way, or about to be. Call `fail_killed_runs` first."""
     waiting = [record.dagster_run for record in instance.get_run_records(dg.RunsFilter(statuses=WAITING))]
-    return any(map(is_ours, waiting)) or any(_markers(root).glob("*.*[0-9]"))
+    return any(is_ours(run, monitor) for run in waiting) or any(_markers(monitor.root).glob("*.*[0-9]"))
 
 
-def is_ours(run: dg.DagsterRun) -> bool:
-    ours = set(map(dg.AssetKey, GRAPH.assets))
-    return run.job_name == main_job.name or not ours.isdisjoint(run.asset_selection or ())
+def is_ours(run: dg.DagsterRun, monitor: Monitor) -> bool:
+    if DATA_TAG in run.tags:
+        return run.tags[DATA_TAG] == monitor.id
+    return not set(map(monitor.key, GRAPH.assets)).isdisjoint(run.asset_selection or ())
 
 
-def is_our_failure(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+def is_our_failure(instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Monitor) -> bool:
     """Whether a run failed with our tables unannounced. A team's job may hold ours among its own."""
-    if run.job_name == main_job.name:
-        return True
-    unfinished = internals.unfinished_steps(instance, run, STEP_TAG)
-    return is_ours(run) if unfinished is None else bool(unfinished)
+    if DATA_TAG in run.tags:
+        return is_ours(run, monitor)
+    unfinished = internals.unfinished_steps(instance, run, monitor.tags)
+    return is_ours(run, monitor) if unfinished is None else bool(unfinished)
 
 
 def why_failed(instance: dg.DagsterInstance, run_id: str) -> RunFailure:

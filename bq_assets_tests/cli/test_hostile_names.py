@@ -12,8 +12,8 @@ import dagster
 import pytest
 
 import bq_assets
-from bq_assets.defs.assets.benchmarks import partition_key
 from bq_assets.defs.assets.charts import quality_chart
+from bq_assets.defs.assets.pages import partition_key
 from bq_assets.features.quality.tables import Quality
 from bq_assets_tests.cli.in_process import call
 from bq_assets_tests.team import Team, ladder, results

@@ -2,7 +2,7 @@ import dagster as dg
 import pytest
 
 from bq_assets.defs.build import build_definitions
-from bq_assets.defs.job import main_job
+from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.local.launch import QUIET
 from bq_assets_tests.defs.folder import Folder
 from bq_assets_tests.webhook import Webhook
@@ -31,7 +31,7 @@ def instance():
 
 @pytest.fixture
 def materialise(folder, instance):
-    job = build_definitions(folder.root).resolve_job_def(main_job.name)
+    job = build_definitions(folder.root).resolve_job_def(MAIN_JOB)
 
     def materialise(*names):
         selection = [dg.AssetKey(name) for name in names] or None

@@ -5,7 +5,7 @@ import csv
 import dagster as dg
 import duckdb
 
-from bq_assets.defs.assets.benchmarks import partition_key
+from bq_assets.defs.assets.pages import partition_key
 
 SPREAD = (4, 8, 12, 16)  # Right answers out of 20, by size: DS is high, and with no inversion CAD is 1.
 SATURATED = (19, 19, 19, 19)  # Equal scores: DS is 0.

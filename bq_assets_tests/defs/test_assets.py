@@ -1,7 +1,7 @@
 import dagster as dg
 import pytest
 
-from bq_assets.defs.assets.benchmarks import NO_ADVICE, PARTITIONS, partition_key
+from bq_assets.defs.assets.pages import NO_ADVICE, PARTITIONS, partition_key
 from bq_assets.defs.build import build_definitions
 from bq_assets.defs.runs import why_failed
 from bq_assets.engine.session import Session
@@ -15,7 +15,7 @@ from bq_assets_tests.team import Team
 
 def announced(result):
     events = (event.materialization for event in result.get_asset_materialization_events())
-    return {event.asset_key.path[0]: event for event in events}
+    return {name: event for event in events if (name := event.asset_key.path[0]) in GRAPH.assets}
 
 
 def test_the_lineage_reads_from_drops_to_alerts_and_is_described(folder):
@@ -26,7 +26,12 @@ def test_the_lineage_reads_from_drops_to_alerts_and_is_described(folder):
     upstream = dg.AssetSelection.assets("alerts").upstream().resolve(graph)
     expected = {"drops", "results", "scores", "ds", "cad", "quality", "training", "recommendation_history"}
     assert expected <= {key.path[0] for key in upstream}
-    assert dg.AssetKey("recommendations") in graph.get(dg.AssetKey("benchmark_quality")).parent_keys
+    # Each edge stays in its group, or leads to the next column of groups.
+    column = {"intake": 0, "metrics": 1, "items": 1, "signals": 1, "monitoring": 2}
+    for node in graph.asset_nodes:
+        for parent in map(graph.get, node.parent_keys):
+            step = column[node.group_name] - column[parent.group_name]
+            assert step == 1 or parent.group_name == node.group_name, (parent.key, node.key)
 
 
 def test_a_run_shows_row_counts_and_the_gates_verdicts(folder, materialise):
@@ -134,7 +139,6 @@ def test_the_metrics_views_equal_quality_and_give_the_reason_for_a_null(folder, 
 def test_partitions_follow_the_benchmarks(folder, instance, materialise):
     odd = "[x](y)|a...b"
     folder.drop("odd-2025-01-01.csv", benchmark=odd)
-    instance.add_dynamic_partitions(PARTITIONS, ["gone"])
     materialise()
     assert set(instance.get_dynamic_partitions(PARTITIONS)) == {"sums", partition_key(odd)}
     assert pages(instance, odd)[0]["benchmark"] == dg.MetadataValue.text(odd)
@@ -157,14 +161,16 @@ def test_partitions_follow_the_benchmarks(folder, instance, materialise):
     for key, words in vars(advice.recommendation).items():
         assert latest[key] == dg.MetadataValue.text(words) and breach[key] == words
     assert latest["status"].value == "degraded"
-    assert latest["DS"].value == "0.000 (0.000 to 0.000), fails: below 0.2"
+    assert (latest["DS"], latest["CBRC"]) == (dg.FloatMetadataValue(0.0), dg.FloatMetadataValue(None))
+    verdicts = {record.data["metric"]: record.data["verdict"] for record in latest["metrics"].records}
+    assert (verdicts["DS"], verdicts["CBRC"]) == ("fails: below 0.2", "unknown: the notes say why")
     assert "2025-02-01.csv" in [record.data["path"] for record in latest["drops"].records]
 
     job = build_definitions(folder.root).resolve_implicit_global_asset_job_def()
     selection = [dg.AssetKey("benchmark_quality")]
     job.execute_in_process(instance=instance, asset_selection=selection, partition_key="sums")
     assert len(pages(instance, "sums")) == 4
-    assert all(pages(instance, "sums")[0][key] == latest[key] for key in ("DS", "reason"))
+    assert pages(instance, "sums")[0] == latest and "history" in latest
 
 
 def test_no_two_benchmarks_share_a_key():

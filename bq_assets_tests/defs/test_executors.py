@@ -8,13 +8,13 @@ import pytest
 
 from bq_assets.defs.assets import tables
 from bq_assets.defs.build import build_definitions
-from bq_assets.defs.job import main_job
+from bq_assets.defs.job import MAIN_JOB
 from bq_assets.engine.session import Session
 from bq_assets_tests.defs.folder import SATURATED, SPREAD, pages
 
 
 def in_process_job(root):
-    return build_definitions(Path(root)).resolve_job_def(main_job.name)
+    return build_definitions(Path(root)).resolve_job_def(MAIN_JOB)
 
 
 def multiprocess_job(root):
@@ -61,7 +61,7 @@ def test_a_retry_after_terminating_brings_a_benchmarks_page_up_to_date(folder, e
     for place, name, right, status in [
         (Session, "publish", SPREAD, "healthy"),
         (Session, "publish", SATURATED, "degraded"),
-        (tables, "update_pages", SPREAD, "healthy"),
+        (tables, "changed_pages", SPREAD, "healthy"),
     ]:
         folder.drop("2025-01-01.csv", right)
         with monkeypatch.context() as patch:

@@ -7,7 +7,7 @@ import dagster as dg
 import pytest
 
 from bq_assets.defs.build import build_definitions
-from bq_assets.defs.job import main_job
+from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.local.launch import QUIET
 from bq_assets.features.registry import GRAPH
 from bq_assets_tests.defs.folder import SATURATED
@@ -56,7 +56,7 @@ def merged(folder, shelf, monkeypatch):
 
 def test_their_executor_stands_and_our_job_keeps_its_own(merged):
     assert merged.resolve_implicit_global_asset_job_def().executor_def is dg.multiprocess_executor
-    assert merged.resolve_job_def(main_job.name).executor_def is dg.in_process_executor
+    assert merged.resolve_job_def(MAIN_JOB).executor_def is dg.in_process_executor
 
 
 def test_a_drop_from_their_asset_starts_our_job(folder, merged, instance):

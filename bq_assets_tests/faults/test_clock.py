@@ -15,7 +15,6 @@ from dagster._core.scheduler import instigation
 from dagster._utils.schedules import cron_string_iterator
 
 from bq_assets.alerts import delivery
-from bq_assets.defs.automation.schedule import nightly
 from bq_assets.defs.automation.staleness import watch_for_missed_runs
 from bq_assets.defs.build import build_definitions
 from bq_assets.defs.local.launch import INSTIGATORS, open_instance
@@ -131,7 +130,7 @@ def test_after_missed_nights_the_change_is_found_and_no_day_is_made_up(team):
 @pytest.mark.parametrize("start", [datetime(2025, 3, 27, tzinfo=UTC), datetime(2025, 10, 23, tzinfo=UTC)])
 def test_an_hour_that_is_skipped_or_repeated_has_one_run_and_no_alarm(team, start):
     team.write("bq-assets.toml", '[schedule]\ncron = "30 2 * * *"\ntimezone = "Europe/Paris"')
-    schedule = nightly(team.root)
+    schedule = build_definitions(team.root).resolve_schedule_def("nightly_benchmarks")
     ticks = cron_string_iterator(start.timestamp(), schedule.cron_schedule, schedule.execution_timezone)
     nights = list(islice(ticks, 6))
     assert len({night.utcoffset() for night in nights}) == 2

@@ -11,7 +11,7 @@ import dagster as dg
 import pytest
 
 from bq_assets.alerts import delivery
-from bq_assets.defs.assets import benchmarks
+from bq_assets.defs.assets import pages
 from bq_assets.defs.local import launch
 from bq_assets.engine.session import Session
 from bq_assets.features.alerting.announcements import announce, announce_run
@@ -110,12 +110,12 @@ def test_the_warehouse_keeps_its_permissions(team, path):
 @pytest.mark.slow
 def test_a_fault_after_publishing_keeps_the_tables_and_the_next_one_shows_its_numbers(team, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(benchmarks, "page", None)
+        patch.setattr(pages, "_metadata", None)
         outcome = launch.run_main_job(team.project, None, lambda step: None)
     assert outcome.failure and outcome.notes.is_published
     assert team.quality()["sums"]["status"] == "degraded"
     with launch.open_instance(team.project) as instance:
-        instance.add_dynamic_partitions(benchmarks.PARTITIONS, ["sums"])
+        instance.add_dynamic_partitions(pages.PARTITIONS, ["sums"])
         instance.report_runless_asset_event(dg.AssetMaterialization("benchmark_quality", partition="sums"))
         launch.run_main_job(team.project, None, lambda step: None)
         of_sums = dg.AssetRecordsFilter(dg.AssetKey("benchmark_quality"), asset_partitions=["sums"])

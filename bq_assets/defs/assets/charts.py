@@ -3,15 +3,17 @@
 import base64
 from collections.abc import Sequence
 from html import escape
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import dagster as dg
 
-from bq_assets.features.history.tables import QualityOnDay
 from bq_assets.features.quality.tables import Quality
+from bq_assets.warehouse.database import Row
 from bq_assets.wording import printable
 
 WIDTH, HEIGHT, MARGIN = 560, 300, 44
+# How far along the history's axis its last change stands.
+LAST_CHANGE = 0.85
 BLUE, RED, GREY = "#1f5fa8", "#b3261e", "#666"
 
 
@@ -39,28 +41,26 @@ def quality_chart(quality: Sequence[Quality]) -> dict[str, dg.MarkdownMetadataVa
     return {"chart": _image("DS against CAD", marks, 1)}
 
 
-def history_chart(history: Sequence[QualityOnDay]) -> dict[str, dg.MarkdownMetadataValue]:
-    """DS and CAD over time, or no chart if there are fewer than two days."""
-    if len(history) < 2:
+def history_chart(changes: Sequence[Row]) -> dict[str, dg.MarkdownMetadataValue]:
+    """DS and CAD over time, from the days on which they changed. A value holds until the next of those days."""
+    if not changes:
         return {}
-    first, last = history[0].as_of, history[-1].as_of
-    top = max(1, *(row.ds or 0 for row in history))
-    marks = [_text(0, -0.06, str(first), "start"), _text(1, -0.06, str(last), "end")]
+    first, last = changes[0]["as_of"], changes[-1]["as_of"]
+    top = max(1, *(row["ds"] or 0 for row in changes))
+    # The last values get a stretch of their own, so the chart stays true until they change.
+    starts = [LAST_CHANGE * (row["as_of"] - first).days / max((last - first).days, 1) for row in changes]
+    marks = [_text(0, -0.06, str(first), "start"), _text(1, -0.06, "now", "end")]
+    if last != first:
+        marks += [_line([(LAST_CHANGE, 0), (LAST_CHANGE, -0.02)], GREY), _text(LAST_CHANGE, -0.06, str(last))]
+    marks.append(_text(0.5, -0.14, "DS and CAD, with their thresholds dashed. A gap is an unknown value."))
     for metric, colour in (("ds", BLUE), ("cad", RED)):
-        points = [
-            ((r.as_of - first) / (last - first), v / top)
-            for r in history
-            if (v := r.values[metric]) is not None
-        ]
-        if points:
-            threshold = getattr(history[-1], f"min_{metric}") / top
-            # A value holds until the next snapshot.
-            steps = [
-                points[0],
-                *(corner for (_, y), end in pairwise(points) for corner in ((end[0], y), end)),
-            ]
-            marks += [_line(steps, colour), _line([(0, threshold), (1, threshold)], colour, dashed=True)]
-            marks.append(_text(1.01, points[-1][1], metric.upper(), "start"))
+        spans = zip(pairwise([*starts, 1]), (row[metric] for row in changes), strict=True)
+        for is_known, stretch in groupby(spans, key=lambda span: span[1] is not None):
+            if is_known:
+                marks.append(_line([(x, value / top) for ends, value in stretch for x in ends], colour))
+        value, threshold = changes[-1][metric], changes[-1][f"min_{metric}"]
+        marks.append(_line([(0, threshold / top), (1, threshold / top)], colour, dashed=True))
+        marks.append(_text(1.01, (threshold if value is None else value) / top, metric.upper(), "start"))
     return {"history": _image("DS and CAD over time, with their thresholds", marks, top)}
 
 

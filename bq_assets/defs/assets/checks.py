@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 import dagster as dg
 
 from bq_assets.defs.assets.metadata import table
+from bq_assets.defs.monitor import Monitor
 from bq_assets.engine.ledger import read_ledger
 from bq_assets.features.quality.tables import QUALITY, Quality
 from bq_assets.features.recommendation.compute import Advice
@@ -17,33 +18,42 @@ from bq_assets.warehouse.database import Database, Row
 from bq_assets.wording import count
 
 THRESHOLD_METRICS = ("ds", "cad")
-CHECK_SPECS = [
-    *(dg.AssetCheckSpec(rule.name, asset="drops", description=rule.description) for rule in RULES),
-    *(
-        dg.AssetCheckSpec(
-            f"{metric}_meets_threshold",
-            asset="quality",
-            description=f"Every benchmark's {metric.upper()} is known, and not below its threshold.",
-        )
-        for metric in THRESHOLD_METRICS
-    ),
-]
 
 
-def evaluate_checks(db: Database, wanted: Collection[dg.AssetCheckKey]) -> list[dg.AssetCheckResult]:
+def check_specs(monitor: Monitor) -> list[dg.AssetCheckSpec]:
+    return [
+        *(
+            dg.AssetCheckSpec(rule.name, asset=monitor.key("drops"), description=rule.description)
+            for rule in RULES
+        ),
+        *(
+            dg.AssetCheckSpec(
+                f"{metric}_meets_threshold",
+                asset=monitor.key(QUALITY.name),
+                description=f"Every benchmark's {metric.upper()} is known, and not below its threshold.",
+            )
+            for metric in THRESHOLD_METRICS
+        ),
+    ]
+
+
+def evaluate_checks(
+    db: Database, monitor: Monitor, wanted: Collection[dg.AssetCheckKey]
+) -> list[dg.AssetCheckResult]:
     problems = [problem for version in read_ledger(db).rejected() for problem in version.problems]
     results = [
-        _gate_result(rule.name, [text for name, text in problems if name == rule.name]) for rule in RULES
+        _gate_result(monitor.key("drops"), rule.name, [text for name, text in problems if name == rule.name])
+        for rule in RULES
     ]
-    quality, advice = db.read(QUALITY), read_advice(db)
-    results += [_threshold_result(metric, quality, advice) for metric in THRESHOLD_METRICS]
+    key, quality, advice = monitor.key(QUALITY.name), db.read(QUALITY), read_advice(db)
+    results += [_threshold_result(key, metric, quality, advice) for metric in THRESHOLD_METRICS]
     return [result for result in results if result.check_name in {key.name for key in wanted}]
 
 
-def _gate_result(rule: str, faults: list[str]) -> dg.AssetCheckResult:
+def _gate_result(key: dg.AssetKey, rule: str, faults: list[str]) -> dg.AssetCheckResult:
     """Fails while a file in the folder is rejected for breaking the rule."""
     return dg.AssetCheckResult(
-        asset_key="drops",
+        asset_key=key,
         check_name=rule,
         passed=not faults,
         description=f"{count(len(faults), 'fault')} in rejected drops." if faults else None,
@@ -52,7 +62,7 @@ def _gate_result(rule: str, faults: list[str]) -> dg.AssetCheckResult:
 
 
 def _threshold_result(
-    metric: str, quality: Sequence[Quality], advice: Mapping[str, Advice]
+    key: dg.AssetKey, metric: str, quality: Sequence[Quality], advice: Mapping[str, Advice]
 ) -> dg.AssetCheckResult:
     """An error if any value is below its threshold; else a warning if any is unknown."""
     below, unknown = [], []
@@ -66,7 +76,7 @@ def _threshold_result(
     labels = Counter(each.get("recommendation") for each in below)
     tally = ", ".join(f"{labels[name]} {name}" for name in RECOMMENDATIONS if labels[name])
     return dg.AssetCheckResult(
-        asset_key="quality",
+        asset_key=key,
         check_name=f"{metric}_meets_threshold",
         passed=bool(quality) and not below and not unknown,
         severity=dg.AssetCheckSeverity.ERROR if below else dg.AssetCheckSeverity.WARN,

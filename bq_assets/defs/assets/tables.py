@@ -9,13 +9,14 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from bq_assets.defs.assets.benchmarks import update_pages
 from bq_assets.defs.assets.charts import quality_chart
-from bq_assets.defs.assets.checks import CHECK_SPECS, evaluate_checks
+from bq_assets.defs.assets.checks import check_specs, evaluate_checks
 from bq_assets.defs.assets.metadata import Metadata, column_schema, source_link, table_metadata
+from bq_assets.defs.assets.pages import changed_pages
+from bq_assets.defs.assets.telling import telling_the_team
 from bq_assets.defs.internals import DATA_VERSION_TAG, PUBLISHED
-from bq_assets.defs.job import OP_TAGS
-from bq_assets.defs.resource import DataDirectory
+from bq_assets.defs.monitor import Monitor
+from bq_assets.defs.resource import RESOURCE, DataDirectory, data_of
 from bq_assets.engine import Asset, Session
 from bq_assets.engine.session import AssetRun, is_past
 from bq_assets.errors import InputError
@@ -29,20 +30,20 @@ from bq_assets.keys import code_version
 from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.opening import open_warehouse
 
-Outcome = dg.MaterializeResult[None] | dg.AssetCheckResult
+Outcome = dg.MaterializeResult[None] | dg.AssetMaterialization | dg.AssetCheckResult
 
 
-def _spec(asset: Asset) -> dg.AssetSpec:
+def _spec(monitor: Monitor, asset: Asset) -> dg.AssetSpec:
     code = (
         asset.export.write
         if asset.export
         else next(each for each in reversed(asset.steps) if each.writes).function
     )
     return dg.AssetSpec(
-        asset.name,
-        deps=GRAPH.parents(asset.name),
+        monitor.key(asset.name),
+        deps=[*map(monitor.key, GRAPH.parents(asset.name))] or monitor.upstream,
         description=asset.description or (asset.table.comment if asset.table else None),
-        group_name=asset.group,
+        group_name=monitor.name(asset.group),
         kinds={"python", "duckdb"},
         code_version=code_version(),
         metadata={**source_link(code), **column_schema(asset)},
@@ -50,47 +51,63 @@ def _spec(asset: Asset) -> dg.AssetSpec:
     )
 
 
-@dg.multi_asset(
-    specs=[_spec(asset) for asset in GRAPH.assets.values()],
-    check_specs=CHECK_SPECS,
-    can_subset=True,
-    op_tags=OP_TAGS,
-)
-def benchmark_tables(context: dg.AssetExecutionContext, bq_data: DataDirectory) -> Iterator[Outcome]:
+def table_assets(monitor: Monitor) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=monitor.name("benchmark_tables"),
+        specs=[_spec(monitor, asset) for asset in GRAPH.assets.values()],
+        check_specs=check_specs(monitor),
+        can_subset=True,
+        op_tags=monitor.tags,
+        required_resource_keys={monitor.name(RESOURCE)},
+    )
+    def tables(context: dg.AssetExecutionContext) -> Iterator[Outcome]:
+        data = data_of(context, monitor)
+        if not context.selected_asset_keys:
+            with data.warehouse(context) as db:
+                checks = evaluate_checks(db, monitor, context.selected_asset_check_keys)
+            yield from checks
+            return
+        with telling_the_team(context, data) as progress:
+            outcomes, faults = _publish(context, monitor, data)
+            progress.is_published = True
+            yield from outcomes
+            with data.warehouse(context) as db:
+                pages = changed_pages(context.instance, monitor, db)
+            yield from pages
+            if faults:
+                raise dg.Failure(" ".join(faults.values()), metadata={PUBLISHED: True})
+
+    return tables
+
+
+def _publish(
+    context: dg.AssetExecutionContext, monitor: Monitor, data: DataDirectory
+) -> tuple[list[Outcome], dict[str, str]]:
+    """Publish the selected assets. Returns what to announce, and the fault of each file that was not written."""
     selected = {key.path[-1] for key in context.selected_asset_keys}
-    if not selected:
-        with bq_data.project(context) as project, open_warehouse(project.warehouse_dir, GRAPH.tables) as db:
-            checks = evaluate_checks(db, context.selected_asset_check_keys)
-        yield from checks
-        return
     outcomes: list[Outcome] = []
-    with bq_data.session(context) as session:
-        runs = _compute(context, bq_data, session, selected)
+    with data.session(context) as session:
+        runs, folder = _compute(context, data, session, selected), session.project.warehouse_dir
         # The lock is still held, so this is the warehouse that was just published.
-        with open_warehouse(session.project.warehouse_dir, GRAPH.tables) as db:
+        with open_warehouse(folder, GRAPH.tables) as db:
             versions = GRAPH.data_versions(db)
             faults = _export(db, session, runs, versions)
             for name in (name for name in GRAPH.assets if name in {*runs, *selected} and name not in faults):
-                metadata = table_metadata(
-                    db, GRAPH.assets[name], runs.get(name), session.project.warehouse_dir
-                )
-                metadata |= _summary(db, name)
+                key, version = monitor.key(name), versions[name]
+                metadata = table_metadata(db, GRAPH.assets[name], runs.get(name), folder) | _summary(db, name)
                 if name in selected:
-                    version = dg.DataVersion(versions[name])
                     outcomes.append(
-                        dg.MaterializeResult(asset_key=name, metadata=metadata, data_version=version)
+                        dg.MaterializeResult(
+                            asset_key=key, metadata=metadata, data_version=dg.DataVersion(version)
+                        )
                     )
-                elif versions[name] != _announced_version(context.instance, name):
+                elif version != _announced_version(context.instance, key):
                     # It was not asked for, but a selected asset needed it, and it has changed.
-                    tags = {DATA_VERSION_TAG: versions[name]}
-                    context.log_event(dg.AssetMaterialization(name, metadata=metadata, tags=tags))
+                    tags = {DATA_VERSION_TAG: version}
+                    outcomes.append(dg.AssetMaterialization(key, metadata=metadata, tags=tags))
             if not is_past(session.as_of, session.now):
-                outcomes += evaluate_checks(db, context.selected_asset_check_keys)
-            if QUALITY.name in runs:
-                update_pages(context, db)
-    yield from outcomes
-    if faults:
-        raise dg.Failure(" ".join(faults.values()), metadata={PUBLISHED: True})
+                outcomes += evaluate_checks(db, monitor, context.selected_asset_check_keys)
+    return outcomes, faults
 
 
 def _summary(db: Database, name: str) -> Metadata:
@@ -142,7 +159,7 @@ def _export(
     return faults
 
 
-def _announced_version(instance: dg.DagsterInstance, name: str) -> str | None:
-    event = instance.get_latest_materialization_event(dg.AssetKey(name))
+def _announced_version(instance: dg.DagsterInstance, key: dg.AssetKey) -> str | None:
+    event = instance.get_latest_materialization_event(key)
     latest = event and event.asset_materialization
     return (latest.tags or {}).get(DATA_VERSION_TAG) if latest else None

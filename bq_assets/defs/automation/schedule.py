@@ -1,13 +1,13 @@
 """The nightly run."""
 
-from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
 from bq_assets.config.directory import SETTINGS_FILE
 from bq_assets.config.settings import Schedule
 from bq_assets.defs.internals import is_valid_cron_string
-from bq_assets.defs.job import main_job
+from bq_assets.defs.monitor import Monitor
 from bq_assets.errors import InputError
 from bq_assets.intake.project import Project
 
@@ -23,17 +23,17 @@ def checked_schedule(project: Project) -> Schedule:
     return schedule
 
 
-def nightly(root: Path) -> dg.ScheduleDefinition:
+def nightly(monitor: Monitor, job: Any) -> dg.ScheduleDefinition:
     try:
-        schedule = checked_schedule(Project.open(root))
+        schedule = checked_schedule(Project.open(monitor.root))
     except InputError:
         # The definitions must load even so: it is their sensors that report the fault.
         schedule = Schedule()
     return dg.ScheduleDefinition(
-        name="nightly_benchmarks",
+        name=monitor.name("nightly_benchmarks"),
         description="Measures every benchmark again, and takes the day's snapshot.",
-        job=main_job,
+        job=job,
         cron_schedule=schedule.cron,
         execution_timezone=schedule.timezone,
-        default_status=dg.DefaultScheduleStatus.RUNNING,
+        default_status=monitor.schedule_status,
     )

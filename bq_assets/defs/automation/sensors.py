@@ -4,14 +4,14 @@ import json
 import time
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
 from bq_assets.defs.automation.schedule import checked_schedule
 from bq_assets.defs.automation.sensor_faults import log_delivery, reporting_faults
 from bq_assets.defs.automation.staleness import watch_for_missed_runs
-from bq_assets.defs.job import main_job
+from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.runs import fail_killed_runs, is_busy, is_our_failure, why_failed
 from bq_assets.features.alerting.announcements import announce, announce_failure, unraised_changes
 from bq_assets.features.ingest.folder_state import folder_state
@@ -19,7 +19,6 @@ from bq_assets.features.registry import GRAPH, SIGNALS
 from bq_assets.intake.project import Project
 
 TICK_SECONDS = 5
-ON = dg.DefaultSensorStatus.RUNNING
 BUSY = "Waiting for the run that is under way."
 
 
@@ -32,8 +31,15 @@ class Sighting:
     requested: bool = False
 
 
-def new_drops(root: Path) -> dg.SensorDefinition:
-    @dg.sensor(name="new_drops", job=main_job, minimum_interval_seconds=TICK_SECONDS, default_status=ON)
+def new_drops(monitor: Monitor, job: Any) -> dg.SensorDefinition:
+    root = monitor.root
+
+    @dg.sensor(
+        name=monitor.name("new_drops"),
+        job=job,
+        minimum_interval_seconds=TICK_SECONDS,
+        default_status=monitor.sensor_status,
+    )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Starts a run once the drops or the settings have changed, and the folder has gone quiet."""
         with reporting_faults(context.log, root, "new_drops"):
@@ -41,7 +47,7 @@ def new_drops(root: Path) -> dg.SensorDefinition:
             quiet_seconds = checked_schedule(project).quiet_seconds
             fail_killed_runs(context.instance, root)
             # Asked first, so that a run which ends in between is not followed by a needless one.
-            busy = is_busy(context.instance, root)
+            busy = is_busy(context.instance, monitor)
             state, now = folder_state(project), time.time()
             seen = Sighting(**json.loads(context.cursor)) if context.cursor else None
             if seen is None or seen.fingerprint != state.fingerprint or seen.since > now:
@@ -63,16 +69,21 @@ def new_drops(root: Path) -> dg.SensorDefinition:
     return sensor
 
 
-def threshold_breaches(root: Path) -> dg.SensorDefinition:
+def threshold_breaches(monitor: Monitor, job: Any) -> dg.SensorDefinition:
+    root = monitor.root
+
     @dg.sensor(
-        name="threshold_breaches", job=main_job, minimum_interval_seconds=TICK_SECONDS, default_status=ON
+        name=monitor.name("threshold_breaches"),
+        job=job,
+        minimum_interval_seconds=TICK_SECONDS,
+        default_status=monitor.sensor_status,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Raises each breach of a threshold, notices when runs stop, and sends the messages that wait."""
         with reporting_faults(context.log, root, "threshold_breaches"):
             project = Project.open(root)
             fail_killed_runs(context.instance, root)
-            busy = is_busy(context.instance, root)
+            busy = is_busy(context.instance, monitor)
             stale = watch_for_missed_runs(project, datetime.now(UTC))
             log_delivery(context.log, announce(project, patient=True, also=stale))
             change = unraised_changes(project, SIGNALS, GRAPH.tables)
@@ -89,19 +100,21 @@ def threshold_breaches(root: Path) -> dg.SensorDefinition:
     return sensor
 
 
-def failed_runs(root: Path) -> dg.SensorDefinition:
+def failed_runs(monitor: Monitor) -> dg.SensorDefinition:
+    root = monitor.root
+
     # A run from the command line belongs to no code location.
     @dg.run_failure_sensor(
-        name="failed_benchmark_runs",
+        name=monitor.name("failed_benchmark_runs"),
         description="Tells of a run that fails, once for each error until a run succeeds.",
         monitor_all_code_locations=True,
         minimum_interval_seconds=TICK_SECONDS,
-        default_status=ON,
+        default_status=monitor.sensor_status,
     )
     def sensor(context: dg.RunFailureSensorContext) -> None:
         run = context.dagster_run
         with reporting_faults(context.log, root, "failed_benchmark_runs"):
-            if is_our_failure(context.instance, run):
+            if is_our_failure(context.instance, run, monitor):
                 failure = why_failed(context.instance, run.run_id)
                 if not failure.was_interrupted:
                     log_delivery(

@@ -15,8 +15,9 @@ from bq_assets.defs import internals
 from bq_assets.defs.automation.schedule import checked_schedule
 from bq_assets.defs.build import definitions_for
 from bq_assets.defs.internals import RunFailure
-from bq_assets.defs.job import main_job
+from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.local.home import prepare_dagster_home
+from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.resource import DataDirectory, Listener
 from bq_assets.defs.runs import INTERRUPTED, alive, fail_killed_runs, why_failed
 from bq_assets.engine.session import RunNotes, is_past
@@ -83,7 +84,7 @@ def _execute(project: Project, as_of: date | None, run_id: str, listener: Listen
     data = DataDirectory(
         path=str(project.root), as_of=as_of.isoformat() if as_of else None, listener=listener
     )
-    job = definitions_for(data).resolve_job_def(main_job.name)
+    job = definitions_for(Monitor(project.root), data).resolve_job_def(MAIN_JOB)
     with open_instance(project) as instance:
         for killed in fail_killed_runs(instance, project.root):
             listener.notes.warnings.append(

@@ -31,7 +31,7 @@ FEATURE = Feature(
         ),
         Asset(
             "cohort_quality",
-            "monitoring",
+            "metrics",
             [Step(step.cohort_quality, writes=[tables.COHORT_QUALITY])],
             "One row for each benchmark and cohort: the metrics among its recent and its top models.",
             "SELECT benchmark, cohort, n_models, cbrc, ds, cad, bqs FROM cohort_quality ORDER BY ALL",

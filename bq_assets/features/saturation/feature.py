@@ -7,7 +7,7 @@ from bq_assets.features.saturation.tables import HEADROOM, SATURATION
 
 ASSET = Asset(
     "saturation",
-    "signals",
+    "items",
     [Step(step.headroom, writes=[HEADROOM]), Step(step.saturation, writes=[SATURATION])],
     preview="SELECT benchmark, stage, best, headroom, n_tied FROM saturation ORDER BY benchmark",
 )
