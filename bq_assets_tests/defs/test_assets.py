@@ -75,7 +75,7 @@ def test_a_benchmark_exactly_on_the_threshold_is_healthy_everywhere(folder, inst
     assert (ds, status) == (pytest.approx(0.2, abs=1e-15), "healthy")
     assert ds < 0.2, "The case needs a value that rounding has put just below."
     assert all(check.passed for check in checks)
-    assert "passes" in pages(instance, "sums")[0]["DS"].value
+    assert "passes" in pages(instance, "sums")[0]["metrics"].records[1].data["verdict"]
     assert folder.query("from alerts") == []
 
 

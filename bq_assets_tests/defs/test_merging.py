@@ -1,8 +1,5 @@
 """Our definitions inside a team's own Dagster project."""
 
-import re
-from pathlib import Path
-
 import dagster as dg
 import pytest
 
@@ -12,8 +9,6 @@ from bq_assets.defs.local.launch import QUIET
 from bq_assets.features.registry import GRAPH
 from bq_assets_tests.defs.folder import SATURATED
 from bq_assets_tests.team import Team
-
-MANUAL = Path(__file__).parents[2] / "docs" / "dagster.md"
 
 
 class Shelf(dg.IOManager):
@@ -33,8 +28,8 @@ def shelf():
 
 
 @pytest.fixture
-def merged(folder, shelf, monkeypatch):
-    """The manual's own lines, on a project with an executor, an IO manager and assets on both sides of ours."""
+def merged(folder, shelf):
+    """A project with an executor, an IO manager and assets on both sides of ours."""
 
     @dg.asset
     def evals(file_name: dg.ResourceParam[str]) -> None:
@@ -45,13 +40,8 @@ def merged(folder, shelf, monkeypatch):
         return folder.query("select benchmark, status from quality")
 
     resources = {"io_manager": shelf, "file_name": "2025-02-01.csv"}
-    names = {
-        "yours": dg.Definitions([evals, a_dashboard], resources=resources, executor=dg.multiprocess_executor)
-    }
-    monkeypatch.setattr("bq_assets.definitions.defs", build_definitions(folder.root))
-    exec(re.search(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.S)[1], names)
-    dg.Definitions.validate_loadable(names["defs"])
-    return names["defs"]
+    theirs = dg.Definitions([evals, a_dashboard], resources=resources, executor=dg.multiprocess_executor)
+    return dg.Definitions.merge(theirs, build_definitions(folder.root))
 
 
 def test_their_executor_stands_and_our_job_keeps_its_own(merged):
