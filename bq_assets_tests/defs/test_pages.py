@@ -11,6 +11,8 @@ from bq_assets.defs.assets.charts import BLUE, history_chart
 from bq_assets.defs.assets.pages import NO_BENCHMARK, PARTITIONS
 from bq_assets.defs.build import build_definitions
 from bq_assets.defs.local.launch import QUIET
+from bq_assets.features.operations import withdraw
+from bq_assets.intake.project import Project
 from bq_assets_tests.defs.folder import SATURATED, pages
 
 
@@ -28,7 +30,7 @@ def test_only_the_keys_that_we_added_are_deleted(folder, instance, materialise):
     paths = [folder.drop(f"{name}.csv", benchmark=name) for name in ("ours", "shared")]
     materialise("quality")
     for path in paths:
-        folder.drop(path.name)
+        withdraw(Project.open(folder.root), path.name)
     materialise("quality")
     assert instance.get_dynamic_partitions(PARTITIONS) == ["theirs", "shared", "sums"]
     assert pages(instance, "shared")[0]["recommendation"].value == NO_BENCHMARK and not pages(
