@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -9,12 +10,15 @@ class Webhook:
     """`messages` holds the bodies that it accepted, and `requests` counts the refused ones too.
 
     Set `status` to refuse messages, and clear the event `answering` to hang until it is set again.
+    `script` lists the status and headers of the next answers, and `last` is the latest request.
     """
 
     def __init__(self, status=200):
         self.status = status
         self.messages = []
         self.requests = 0
+        self.script = []
+        self.last = None
         self.answering = threading.Event()
         self.answering.set()
 
@@ -25,13 +29,18 @@ class Webhook:
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 webhook.requests += 1
+                webhook.last = self
                 webhook.answering.wait()
-                status = webhook.status
+                status, headers = webhook.script.pop(0) if webhook.script else (webhook.status, {})
                 if status < 300:
                     webhook.messages.append(body)
                 self.send_response(status)
-                self.send_header("Content-Length", "0")
+                for name, value in {"Content-Length": "2", **headers}.items():
+                    self.send_header(name, value)
                 self.end_headers()
+                # Slack's plugin takes any other answer for a failure.
+                with suppress(ConnectionError):
+                    self.wfile.write(b"ok")
 
             def log_message(self, *_):
                 pass

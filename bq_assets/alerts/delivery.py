@@ -2,26 +2,22 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
 from time import monotonic, time
-
-from filelock import FileLock, Timeout
 
 from bq_assets.alerts import message, silences
 from bq_assets.alerts.destinations import Destination, destinations
 from bq_assets.alerts.outbox import LABELS, OUTBOX_FILE, REPLACED_AT, Outbox, open_outbox
-from bq_assets.alerts.records import Episode, Failure, Notice, Recommended
+from bq_assets.alerts.records import Episode, Notice, Recommended
+from bq_assets.alerts.sender import SHORT_PAUSE, Sender, append_to_log
 from bq_assets.config.settings import AlertSettings
 from bq_assets.grouping import grouped
 from bq_assets.wording import count
 
-# A sensor's tick is ended after 60 s. Sends start in the first half of this time, to finish within it.
-_SENDING_SECONDS = 28.0
-# After this many refusals of one digest, it no longer holds up the later ones.
-_REFUSALS = 3
+# The seconds that a call may take, unless its caller says otherwise. It outlasts the wait for one answer.
+BUDGET = 45.0
 _NO_ANSWER = "the service did not answer in time"
 
 
@@ -62,12 +58,18 @@ def deliver(
     patient: bool = False,
     episodes: Sequence[Episode] = (),
     recommended: Sequence[Recommended] = (),
+    budget: float = BUDGET,
+    retention_days: int | None = None,
 ) -> DeliveryReport:
     """Log new digests, and send every destination what it is still owed.
 
     Notices that were given before are recognised, so pass all there are. A `patient` caller will call again
     soon: it honours the backoff after a failure, and does not wait for another sender.
+
+    The call returns after `budget` seconds at most, and with none it only stores. A send that is under way
+    then goes on in the background. With `retention_days`, older messages that have arrived are deleted.
     """
+    deadline = monotonic() + budget
     configured = destinations(settings)
     with open_outbox(directory) as outbox:
         digests = _digests([*notices, *_damage_notices(outbox)])
@@ -82,13 +84,15 @@ def deliver(
                 ids += outbox.accept(released, configured, now)
             new = [(digests | released)[digest_id] for digest_id in ids]
             announced = [f"{message.title(digest)}\n{message.body(digest)}" for digest in new]
-            _append_to_log(directory, announced)
-        sent = 0
-        if _due(outbox, configured, patient):
-            lock = FileLock(directory / "outbox.lock", timeout=0 if patient else _SENDING_SECONDS + 2)
-            with suppress(Timeout), lock:
-                # Checked again, since the lock's last holder may have sent it all.
-                sent = _send_waiting(directory, outbox, _due(outbox, configured, patient))
+            append_to_log(directory, announced, now)
+            if retention_days:
+                for digest_id, destination in outbox.prune(configured, digests, retention_days, now):
+                    text = f"Gave up on message {digest_id}: not every recipient of {destination.label} takes it."
+                    append_to_log(directory, [text], now)
+        due = _due(outbox, configured, patient) if budget > 0 else []
+        senders = {each: Sender(directory, each, time, deadline, patient) for each in due}
+        _in_parallel(lambda destination: senders[destination].run(), due, deadline)
+        sent = sum(sender.sent for sender in senders.values())
         return DeliveryReport(announced, sent, [each.sentence for each in _backlog(outbox, configured)])
 
 
@@ -115,17 +119,19 @@ def backlog(directory: Path, settings: AlertSettings) -> list[Backlog]:
         return _backlog(outbox, list((known | {each.id: each for each in destinations(settings)}).values()))
 
 
-def send_now(chosen: Sequence[Destination], notice: Notice) -> dict[Destination, str | None]:
+def send_now(
+    chosen: Sequence[Destination], notice: Notice, budget: float = BUDGET
+) -> dict[Destination, str | None]:
     """Try each destination once, without the outbox. Returns None where the notice arrived, else why not."""
-    from bq_assets.alerts.transport import send
-
+    deadline = monotonic() + budget
     reasons: dict[Destination, str | None] = dict.fromkeys(chosen, _NO_ANSWER)
 
     def attempt(destination: Destination) -> None:
-        failure = Failure(destination.problem) if destination.problem else send(destination, [notice])
-        reasons[destination] = failure.reason if failure else None
+        from bq_assets.alerts.transport import send
 
-    _in_parallel(attempt, chosen)
+        reasons[destination] = destination.problem or send(destination, [notice]).reason
+
+    _in_parallel(attempt, chosen, deadline)
     return dict(reasons)
 
 
@@ -146,85 +152,35 @@ def _digests(notices: Sequence[Notice]) -> dict[str, list[Notice]]:
     return grouped((notice.digest_id, notice) for notice in {each.id: each for each in notices}.values())
 
 
-def _append_to_log(directory: Path, texts: Sequence[str]) -> None:
-    if texts:
-        stamp = datetime.fromtimestamp(time(), UTC).isoformat(timespec="seconds")
-        # A log that cannot be written must not hold up the messages.
-        with suppress(OSError), (directory / "alerts.log").open("a", encoding="utf-8") as log:
-            log.writelines(f"{stamp} {text}\n\n" for text in texts)
-
-
 def _due(outbox: Outbox, configured: Sequence[Destination], patient: bool) -> list[Destination]:
     """The destinations that have messages waiting, and that should be tried now."""
+    now = time()
     return [
-        destination
-        for destination in configured
-        if not (patient and outbox.is_backing_off(destination, time())) and outbox.waiting(destination)
+        each
+        for each in configured
+        if outbox.is_owed(each)
+        and not (patient and (outbox.is_backing_off(each, now) or outbox.held_for(each, now) > SHORT_PAUSE))
     ]
 
 
-def _send_waiting(directory: Path, outbox: Outbox, due: Sequence[Destination]) -> int:
-    """Send each destination its waiting digests, oldest first. Returns how many arrived.
+def _in_parallel(work: Callable[[Destination], None], chosen: Sequence[Destination], deadline: float) -> None:
+    """Run `work` for each destination on its own thread, and wait until the deadline at most."""
+    errors: list[Exception] = []
 
-    A failure stops that destination's queue. A digest that it keeps refusing is sent without its details, and
-    is given up if that is refused too while a later digest gets through.
-    """
-    for destination in due:
-        if destination.problem:
-            outbox.record_failure(destination, destination.problem, time())
-    usable = [destination for destination in due if not destination.problem]
-    if not usable:
-        return 0
-    from bq_assets.alerts.transport import send
+    def guarded(destination: Destination) -> None:
+        try:
+            work(destination)
+        except Exception as error:
+            errors.append(error)
 
-    last_start = monotonic() + _SENDING_SECONDS / 2
-    receipts: list[str] = []
-
-    def drain(destination: Destination) -> None:
-        refused: list[str] = []
-        with open_outbox(directory) as own:
-            for digest in own.waiting(destination):
-                if monotonic() > last_start:
-                    break
-                digest_id, failure = digest[0].digest_id, send(destination, digest)
-                if failure and failure.is_refusal and own.record_refusal(destination, digest_id) >= _REFUSALS:
-                    failure = send(destination, _without_details(digest))
-                    if failure and failure.is_refusal:
-                        own.record_failure(destination, failure.reason, time())
-                        refused.append(digest_id)
-                        continue
-                if failure:
-                    # Later digests wait too, or a recovery could arrive before its alert.
-                    own.record_failure(destination, failure.reason, time())
-                    break
-                own.record_receipt(destination, digest_id, time())
-                receipts.append(digest_id)
-                # This one arrived, so the fault lay in the refused digests and not in the URL.
-                while refused:
-                    own.waive(destination, lost := refused.pop())
-                    _append_to_log(directory, [f"Gave up on message {lost}: {destination.label} refuses it."])
-
-    for destination in _in_parallel(drain, usable):
-        outbox.record_failure(destination, _NO_ANSWER, time())
-    return len(receipts)
-
-
-def _without_details(digest: Sequence[Notice]) -> list[Notice]:
-    """The same title and id, with none of the words that a service may object to."""
-    text = "This service refused the details: see alerts.log."
-    return [replace(notice, text=text) for notice in digest if notice.is_news]
-
-
-def _in_parallel(work: Callable[[Destination], None], chosen: Sequence[Destination]) -> list[Destination]:
-    """Run `work` for each destination on its own thread. Returns those that did not finish in time."""
     # Daemon threads, since a pool would keep the process alive for a send that never ends.
-    threads = {each: threading.Thread(target=work, args=[each], daemon=True) for each in chosen}
-    deadline = monotonic() + _SENDING_SECONDS
-    for thread in threads.values():
+    threads = [threading.Thread(target=guarded, args=[each], daemon=True) for each in chosen]
+    for thread in threads:
         thread.start()
-    for thread in threads.values():
+    for thread in threads:
         thread.join(max(0, deadline - monotonic()))
-    return [destination for destination, thread in threads.items() if thread.is_alive()]
+    if errors:
+        raise errors[0]
 
 
 def _backlog(outbox: Outbox, configured: Sequence[Destination]) -> list[Backlog]:

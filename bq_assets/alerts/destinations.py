@@ -2,15 +2,15 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from bq_assets.alerts.ids import stable_id
 from bq_assets.alerts.records import Notice
 from bq_assets.config.settings import AlertSettings, Route
+from bq_assets.config.variables import UnsetVariable, expand
 
 URLS_VARIABLE = "BQ_ASSETS_ALERT_URLS"
-_VARIABLE = re.compile(r"\$\{(\w+)\}", re.ASCII)
 _SCHEME = re.compile(r"([a-z][a-z0-9]{1,15})://")
 _BETWEEN_URLS = re.compile(r"\s+(?=\w+://)")
 
@@ -29,6 +29,13 @@ class Destination:
     aliases: tuple[str, ...] = ()
     # With no routes, it receives every notice.
     routes: tuple[Route, ...] = field(default=(), repr=False)
+    # By owner, the text that pages them.
+    mentions: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    def mention(self, owner: str | None) -> str | None:
+        """The text that pages an owner, whose name may be written in any case."""
+        wanted = (owner or "").strip().casefold()
+        return next((text for name, text in self.mentions.items() if name.strip().casefold() == wanted), None)
 
     def share(self, digest: Sequence[Notice]) -> list[Notice]:
         """The part of a digest that is for this destination, which may be nothing."""
@@ -55,18 +62,17 @@ def destinations(settings: AlertSettings) -> list[Destination]:
                 first = found.get(destination.id, replace(destination, routes=routes))
                 aliases = tuple(sorted({*first.aliases, *destination.aliases}))
                 joined = first.routes and tuple(dict.fromkeys([*first.routes, *routes]))
-                found[first.id] = replace(first, aliases=aliases, routes=joined)
+                found[first.id] = replace(first, aliases=aliases, routes=joined, mentions=settings.mentions)
     return list(found.values())
 
 
 def _expand(entry: str, place: str) -> list[Destination]:
     """The destinations of one entry, with each ${VARIABLE} filled in. `place` says where it was written."""
-    names = _VARIABLE.findall(entry)
-    if unset := [name for name in names if not os.environ.get(name, "").strip()]:
-        problem = f"the environment variable {unset[0]} is not set; set it, or remove the entry"
-        return [Destination(stable_id(entry), place, "", problem)]
-    expanded = _VARIABLE.sub(lambda match: os.environ[match[1]].strip(), entry)
-    aliases = (stable_id(entry),) if names else ()
+    try:
+        expanded = expand(entry)
+    except UnsetVariable as error:
+        return [Destination(stable_id(entry), place, "", f"{error}; set it, or remove the entry")]
+    aliases = (stable_id(entry),) if expanded != entry else ()
     return [
         Destination(stable_id(url), _label(url, place), url, aliases=aliases)
         for url in _BETWEEN_URLS.split(expanded)

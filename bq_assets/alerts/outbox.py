@@ -2,10 +2,11 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -24,12 +25,17 @@ _FRESH = 3 * _DAY
 # How far back a destination is served messages that were not addressed to it at the time.
 _CATCH_UP = 30 * _DAY
 _FIRST_PAUSE, _LONGEST_PAUSE = 30, 900
+# A digest's id outlasts its text, so that a fault that goes on is not told anew each week.
+_IDS_KEPT = 90 * _DAY
+_FAILED_RUNS_KEPT = 500
+# The machine that dated a notice may have a clock that is this far ahead of ours.
+_SKEW = 3600
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS origin (id INTEGER PRIMARY KEY CHECK (id = 1), created_at REAL NOT NULL);
 CREATE TABLE IF NOT EXISTS digests (
     position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, seen_at REAL NOT NULL,
-    notices TEXT  -- null for history that predates the outbox, and for what was silenced
+    notices TEXT  -- null for history that predates the outbox, and for what was silenced or pruned
 );
 CREATE TABLE IF NOT EXISTS destinations (
     key TEXT PRIMARY KEY, first_position INTEGER NOT NULL,
@@ -41,6 +47,10 @@ CREATE TABLE IF NOT EXISTS deliveries (
 );
 CREATE TABLE IF NOT EXISTS waived (  -- not on the destination's route, or refused by it for good
     destination TEXT NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (destination, position)
+);
+CREATE TABLE IF NOT EXISTS reached (  -- the recipients that have a digest which others of the same URL lack
+    destination TEXT NOT NULL, position INTEGER NOT NULL, recipient TEXT NOT NULL,
+    PRIMARY KEY (position, destination, recipient)
 );
 CREATE VIEW IF NOT EXISTS owed AS
     SELECT * FROM deliveries WHERE sent_at IS NULL AND (destination, position) NOT IN (SELECT * FROM waived);
@@ -62,6 +72,11 @@ class State(Generic[T]):
 REPLACED_AT = State("replaced_at", str, "")
 # By id, the labels of the destinations that the last sender had.
 LABELS: State[dict[str, str]] = State("labels", dict[str, str], {})
+_PRUNED_AT = State("pruned_at", float, 0.0)
+# The ids of the digests up to this time have been deleted.
+_FORGOTTEN_UNTIL = State("forgotten_until", float, 0.0)
+# Building an adapter takes far longer than using it.
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 # The version of each file that this process last found sound, so that an unchanged one is not checked again.
 _sound: dict[Path, tuple[int, int, int]] = {}
 
@@ -83,13 +98,13 @@ class Outbox:
     def read(self, state: State[T]) -> T:
         """The stored value, or the state's default. Changing what is returned does not change either."""
         row = self._sql("SELECT value FROM memory WHERE key = ?", [state.name]).fetchone()
-        value: T = TypeAdapter(state.kind).validate_python(json.loads(row[0]) if row else state.default)
+        value: T = _adapter(state.kind).validate_python(json.loads(row[0]) if row else state.default)
         return value
 
     def write(self, state: State[T], value: T) -> None:
         """Store the value, unless it is there already: a sensor's idle tick must not write."""
         if value != self.read(state):
-            text = json.dumps(TypeAdapter(state.kind).dump_python(value))
+            text = json.dumps(_adapter(state.kind).dump_python(value))
             self._sql("INSERT OR REPLACE INTO memory VALUES (?, ?)", [state.name, text])
 
     def begin(self, now: float) -> None:
@@ -123,17 +138,24 @@ class Outbox:
                 [destination.id],
             )
         known = {digest_id for (digest_id,) in self._sql("SELECT id FROM digests")}
+        forgotten_until = self.read(_FORGOTTEN_UNTIL)
         new = []
         for digest_id, notices in digests.items():
-            if digest_id in known:
+            created_at = seconds(notices[0].created_at)
+            # A clock that was set far back must not make today's news look like pruned history.
+            is_set_back = now - _FRESH <= created_at <= now < forgotten_until
+            if digest_id in known or (created_at <= forgotten_until and not is_set_back):
                 continue
-            is_fresh = seconds(notices[0].created_at) >= horizon
+            is_fresh = created_at >= horizon
             stored = _dump(kept) if is_fresh and (kept := unsilenced(notices)) else None
             self._sql("INSERT INTO digests VALUES (NULL, ?, ?, ?)", [digest_id, now, stored])
             if is_fresh:
                 new.append(digest_id)
+        if new:
+            # The pause that one recipient has earned must not delay the others' news.
+            self._sql("UPDATE destinations SET failures = 0 WHERE key IN (SELECT destination FROM reached)")
         self._address(configured, now)
-        for destination in configured:
+        for destination in (each for each in configured if each.routes):
             for digest in self._owed(destination):
                 if not destination.share(digest):
                     self.waive(destination, digest[0].digest_id)
@@ -175,6 +197,24 @@ class Outbox:
         """The digests still owed to a destination, oldest first, each cut down to what its routes cover."""
         return [share for digest in self._owed(destination) if (share := destination.share(digest))]
 
+    def is_owed(self, destination: Destination) -> bool:
+        return bool(self._sql("SELECT 1 FROM owed WHERE destination = ?", [destination.id]).fetchone())
+
+    def reached(self, destination: Destination, digest_id: str) -> set[str]:
+        """The recipients that have a digest already, through this URL or one that it has replaced."""
+        rows = self._sql(
+            """SELECT recipient FROM reached JOIN digests USING (position)
+            JOIN deliveries USING (destination, position) WHERE id = ? AND (destination = ? OR handed_over)""",
+            [digest_id, destination.id],
+        )
+        return {recipient for (recipient,) in rows}
+
+    def record_reached(self, destination: Destination, digest_id: str, recipient: str) -> None:
+        self._sql(
+            "INSERT OR IGNORE INTO reached SELECT ?, position, ? FROM digests WHERE id = ?",
+            [destination.id, recipient, digest_id],
+        )
+
     def waive(self, destination: Destination, digest_id: str) -> None:
         """Stop owing a digest to a destination, without having sent it."""
         for id_ in (destination.id, *destination.aliases):
@@ -205,14 +245,20 @@ class Outbox:
                     [id_, now, digest_id],
                 )
             self._sql(
+                "DELETE FROM reached WHERE destination = ? AND position = (SELECT position FROM digests WHERE id = ?)",
+                [destination.id, digest_id],
+            )
+            self._sql(
                 "UPDATE destinations SET failures = 0, failed_at = NULL, reason = NULL WHERE key = ?",
                 [destination.id],
             )
 
-    def record_failure(self, destination: Destination, reason: str, now: float) -> None:
+    def record_failure(
+        self, destination: Destination, reason: str, now: float, *, backs_off: bool = True
+    ) -> None:
         self._sql(
-            "UPDATE destinations SET failures = failures + 1, failed_at = ?, reason = ? WHERE key = ?",
-            [now, reason, destination.id],
+            "UPDATE destinations SET failures = iif(?, failures + 1, 0), failed_at = ?, reason = ? WHERE key = ?",
+            [backs_off, now, reason, destination.id],
         )
 
     def last_failure(self, destination: Destination) -> str | None:
@@ -226,6 +272,69 @@ class Outbox:
         ).fetchone()
         # The lower bound keeps a clock that was set back from stretching the pause.
         return bool(failures and 0 <= now - failed_at < min(_FIRST_PAUSE << (failures - 1), _LONGEST_PAUSE))
+
+    def hold(self, destination: Destination, duration: float, now: float) -> None:
+        """Note that the service takes no message for so many seconds. This binds every sender."""
+        self.write(_hold(destination), (now, duration))
+
+    def held_for(self, destination: Destination, now: float) -> float:
+        """The seconds until the service takes a message again."""
+        since, duration = self.read(_hold(destination))
+        return max(0.0, since + duration - now) if since <= now else 0.0
+
+    def prune(
+        self, configured: Sequence[Destination], given: Collection[str], days: int, now: float
+    ) -> list[tuple[str, Destination]]:
+        """Once a day, delete the digests that are older than `days` and that nobody waits for.
+
+        The ids in `given` stay known. Returns each digest and destination whose last recipients are given up.
+        """
+        if 0 <= now - self.read(_PRUNED_AT) < _DAY:
+            return []
+        self.write(_PRUNED_AT, now)
+        cutoff, by_id = now - days * _DAY, {each.id: each for each in configured}
+        partial = self._sql(
+            """SELECT DISTINCT id, destination FROM reached JOIN owed USING (destination, position)
+            JOIN digests USING (position) WHERE seen_at < ? ORDER BY position""",
+            [cutoff],
+        )
+        given_up = [(digest_id, by_id[key]) for digest_id, key in partial if key in by_id]
+        for digest_id, destination in given_up:
+            self.waive(destination, digest_id)
+        # A destination that is gone, and that no process tries, has no claim to what has arrived elsewhere.
+        self._sql(
+            """UPDATE digests SET notices = NULL WHERE seen_at < ?1 AND notices IS NOT NULL AND position NOT IN (
+                SELECT position FROM owed JOIN destinations ON key = destination
+                WHERE key IN (SELECT value FROM json_each(?2)) OR failed_at >= ?1 OR NOT (handed_over OR EXISTS (
+                    SELECT 1 FROM deliveries WHERE position = owed.position AND sent_at IS NOT NULL)))""",
+            [cutoff, json.dumps(list(by_id))],
+        )
+        kept = "FROM digests WHERE notices IS NOT NULL"
+        for table in ("deliveries", "waived", "reached"):
+            self._sql(f"DELETE FROM {table} WHERE position NOT IN (SELECT position {kept})")
+        self._sql(
+            f"""DELETE FROM memory WHERE key GLOB 'refusals *'
+            AND NOT EXISTS (SELECT 1 {kept} AND key GLOB '* ' || id)"""
+        )
+        self._sql(
+            """DELETE FROM memory WHERE rowid IN (
+                SELECT rowid FROM memory WHERE key GLOB 'failure *' ORDER BY rowid DESC LIMIT -1 OFFSET ?)""",
+            [_FAILED_RUNS_KEPT],
+        )
+        # The last row stays, or SQLite would give out its position again.
+        forgotten = self._sql(
+            """DELETE FROM digests WHERE notices IS NULL AND seen_at < ?
+            AND id NOT IN (SELECT value FROM json_each(?)) AND position < (SELECT max(position) FROM digests)
+            RETURNING seen_at + ?""",
+            [min(cutoff, now - _IDS_KEPT), json.dumps(list(given)), _SKEW],
+        ).fetchall()
+        self.write(_FORGOTTEN_UNTIL, max([self.read(_FORGOTTEN_UNTIL), *(seen for (seen,) in forgotten)]))
+        return given_up
+
+
+def _hold(destination: Destination) -> State[tuple[float, float]]:
+    """When a destination's hold began, and how many seconds it lasts."""
+    return State(f"hold {destination.id}", tuple[float, float], (0.0, 0.0))
 
 
 @contextmanager

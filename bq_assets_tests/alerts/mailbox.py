@@ -13,6 +13,8 @@ class Mailbox:
         self.answering = threading.Event()
         self.answering.set()
         self.port = 0
+        self.unknown = set()
+        self.connections = 0
 
     def __enter__(self):
         mailbox = self
@@ -22,19 +24,27 @@ class Mailbox:
                 self.wfile.write(b"%d loopback\r\n" % code)
 
             def handle(self):
+                mailbox.connections += 1
+                self.to = []
                 self.reply(421 if mailbox.status == 421 else 220)
                 for line in self.rfile:
                     verb = line[:4].upper()
                     if verb == b"DATA":
                         self.reply(354)
                         self.take(b"".join(iter(self.rfile.readline, b".\r\n")))
+                    elif verb == b"RCPT":
+                        address = line.decode().partition("<")[2].partition(">")[0]
+                        self.to += {address} - mailbox.unknown
+                        self.reply(550 if address in mailbox.unknown else 250)
                     else:
                         self.reply(221 if verb == b"QUIT" else 250)
 
             def take(self, data):
                 if mailbox.status == 200:
                     mail = email.message_from_bytes(data, policy=email.policy.default)
-                    mailbox.messages.append({"title": mail["Subject"], "message": mail.get_content()})
+                    content = {"title": mail["Subject"], "message": mail.get_content()}
+                    mailbox.messages.append(content | {"to": self.to, "type": mail.get_content_type()})
+                self.to = []
                 mailbox.answering.wait()
                 self.reply(250 if mailbox.status == 200 else mailbox.status)
 

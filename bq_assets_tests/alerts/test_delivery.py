@@ -1,17 +1,23 @@
 import logging
+import sqlite3
 import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from filelock import FileLock
 
-from bq_assets.alerts import delivery, transport
+from bq_assets.alerts import delivery, sender
 from bq_assets.alerts.destinations import destinations
 from bq_assets.alerts.records import Notice
-from bq_assets.config.settings import AlertSettings
+from bq_assets.config.settings import AlertSettings, Route
+from bq_assets_tests.alerts.mailbox import Mailbox
+
+DAY = 86_400
+DISCORD = f"discord://{'1' * 24}/{'t' * 64}"
 
 
 def notice(text, days_old=0):
@@ -22,13 +28,18 @@ def heard(webhook):
     return [message["message"].splitlines()[0] for message in webhook.messages]
 
 
+def lock_of(directory, url):
+    [destination] = destinations(AlertSettings(urls=(url,)))
+    return FileLock(directory / "outbox.locks" / destination.id, timeout=120)
+
+
 @pytest.fixture
 def deliver(tmp_path):
     """Each letter of `texts` is one digest."""
 
-    def call(texts, *urls, patient=False):
+    def call(texts, *urls, **options):
         notices = [notice(text) if isinstance(text, str) else text for text in texts]
-        return delivery.deliver(tmp_path, notices, AlertSettings(urls=urls), patient=patient)
+        return delivery.deliver(tmp_path, notices, AlertSettings(urls=urls), **options)
 
     return call
 
@@ -59,30 +70,145 @@ def test_refused_messages_wait_in_order_and_block_no_other(deliver, hook, other,
     assert heard(hook) == heard(other) == ["a", "b", "c"]
 
 
-def test_a_hanging_destination_is_left_behind(deliver, hook, other, monkeypatch):
+def test_a_send_that_outlasts_the_budget_is_neither_repeated_nor_overtaken(deliver, hook, other, tmp_path):
     lasting = set(threading.enumerate())
-    deliver("a", hook.url, other.url)
-    hanging, real_send = set(), transport.send
-
-    def send(destination, digest):
-        if destination.url == hook.url:
-            hanging.add(threading.current_thread())
-        return real_send(destination, digest)
-
-    def join(thread, timeout):
-        """Time runs out for the thread that hangs and for no other, however busy the machine is."""
-        assert timeout <= delivery._SENDING_SECONDS
-        while thread.is_alive() and thread not in hanging:
-            time.sleep(0.01)
-
-    monkeypatch.setattr(transport, "send", send)
-    monkeypatch.setattr(transport, "_READ_SECONDS", 600)
-    monkeypatch.setattr(threading.Thread, "join", join)
     hook.answering.clear()
-    [reason] = deliver("ab", hook.url, other.url).undelivered
-    assert "did not answer" in reason and heard(other) == ["a", "b"]
+    assert "has not finished" in deliver("a", hook.url, other.url, budget=0.01).undelivered[0]
+    while not (hook.requests and other.messages):
+        time.sleep(0.01)
+    with lock_of(tmp_path, other.url):
+        pass
+    [reason] = deliver("ab", hook.url, other.url, patient=True).undelivered
+    assert reason.startswith("2 messages") and (hook.requests, heard(other)) == (1, ["a", "b"])
     # Any other kind of thread would keep `run` from exiting.
     assert {thread for thread in threading.enumerate() if not thread.daemon} <= lasting
+    hook.answering.set()
+    with lock_of(tmp_path, hook.url):
+        assert heard(hook) == ["a"]
+    assert deliver("ab", hook.url, other.url).undelivered == []
+    assert heard(hook) == ["a", "b"]
+
+
+def test_no_budget_only_stores(deliver, hook):
+    assert (len(deliver("a", hook.url, budget=0).announced), hook.requests) == (1, 0)
+    assert deliver("", hook.url).sent == 1
+
+
+@pytest.mark.parametrize("asked", ["600", "600.5", "date"])
+def test_a_long_retry_after_binds_every_caller_and_keeps_the_order(deliver, service, wait, tmp_path, asked):
+    if asked == "date":
+        asked = f"{datetime.now(UTC) + timedelta(seconds=600):%a, %d %b %Y %H:%M:%S} GMT"
+    service.script = [(429, {"Retry-After": asked})]
+    for patient in (False, True, False):
+        assert "HTTP 429" in deliver("ab", DISCORD, patient=patient).undelivered[0]
+        wait(100)
+    assert service.requests == 1 and not delivery.has_waiting(tmp_path, AlertSettings(urls=(DISCORD,)))
+    wait(301)
+    assert deliver("ab", DISCORD, patient=True).sent == 2
+    assert [message["content"][-1] for message in service.messages] == ["a", "b"]
+
+
+@pytest.mark.parametrize(("asked", "n_answers", "n_sent"), [("3", 1, 2), ("3", 9, 0), ("soon", 1, 0)])
+def test_a_short_retry_after_is_waited_for(deliver, hook, wait, pauses, asked, n_answers, n_sent):
+    hook.script = [(503, {"Retry-After": asked})] * n_answers
+    assert deliver("ab", hook.url).sent == n_sent
+    assert set(pauses) == ({3} if asked == "3" else set()) and hook.requests <= 4
+
+
+def test_a_burst_is_paced_across_calls(deliver, service, wait, pauses):
+    for texts in ("ab", "abc"):
+        deliver(texts, "slack://T1/B2/token")
+    assert len(service.messages) == 3 and pauses == pytest.approx([1.2, 1.2], abs=0.01)
+
+
+def mail_of(mailbox, name):
+    return "".join(each["message"][0] for each in mailbox.messages if f"{name}@example.org" in each["to"])
+
+
+@pytest.fixture
+def mailbox():
+    with Mailbox() as server:
+        server.unknown = {"bad@example.org"}
+        yield server
+
+
+@pytest.mark.parametrize("joint", [",", "&cc=", "&bcc="])
+def test_a_bad_recipient_holds_up_no_other_and_catches_up(deliver, mailbox, wait, joint):
+    url = f"{mailbox.url}{joint}bad@example.org,c@example.org"
+    for texts in ("ab", "ab", "abc"):
+        [reason] = deliver(texts, url, patient=True).undelivered
+    assert reason.startswith("3 messages") and "recipient 2 (ba…@example.org) does not take" in reason
+    assert (mail_of(mailbox, "b"), mail_of(mailbox, "c"), mailbox.connections) == ("abc", "abc", 4)
+    mailbox.unknown.clear()
+    assert deliver("abc", url).undelivered == []
+    assert [mail_of(mailbox, name) for name in ("b", "bad", "c")] == ["abc"] * 3
+
+
+@pytest.mark.parametrize(("corrected", "received"), [("", ""), (",good@example.org", "ab")])
+def test_correcting_a_recipient_repeats_nothing_for_the_others(deliver, mailbox, corrected, received):
+    deliver("ab", f"{mailbox.url},bad@example.org")
+    assert deliver("ab", mailbox.url + corrected).undelivered == []
+    assert (mail_of(mailbox, "b"), mail_of(mailbox, "good")) == ("ab", received)
+
+
+def test_a_bad_channel_holds_up_no_other(deliver, service, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.slack.NotifySlack.request_rate_per_sec", 0)
+    for texts in ("ab", "abc"):
+        service.script = [(404, {})]
+        assert "recipient 1 does not" in deliver(texts, "slack://T1/B2/token/%23bad/%23good").undelivered[0]
+    sent = [(each["channel"], each["attachments"][0]["text"][0]) for each in service.messages]
+    assert sent == [("#good", text) for text in "abc"]
+
+
+def test_a_bad_recipient_is_given_up_after_the_retention(deliver, mailbox, wait, tmp_path):
+    url = f"{mailbox.url},bad@example.org"
+    deliver("a", url, retention_days=7)
+    wait(8 * DAY)
+    assert deliver("a", url, retention_days=7).undelivered == []
+    assert mail_of(mailbox, "b") == "a" and "Gave up on message id-a" in (tmp_path / "alerts.log").read_text()
+
+
+def test_the_outbox_and_the_log_level_off_and_lose_nothing(deliver, hook, wait, tmp_path, monkeypatch):
+    def n_rows():
+        with closing(sqlite3.connect(tmp_path / "outbox.sqlite")) as db:
+            tables = ("digests", "digests WHERE notices NOTNULL", "deliveries", "memory")
+            return [db.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in tables]
+
+    monkeypatch.setattr(sender, "_LOG_BYTES", 200)
+    sizes, given = [], []
+    deliver([notice("first")], "a wrong URL")
+    for step in range(20):
+        # The outage lasts longer than the retention.
+        hook.status = 500 if 2 <= step <= 4 else 200
+        given.append(notice(str(step), -20 * step))
+        deliver(given[-1:], hook.url, retention_days=30)
+        sizes.append(n_rows())
+        wait(20 * DAY)
+    assert sizes[12] == sizes[-1] and sizes[-1][:3] == [5, 2, 2]
+    # What is pruned is not taken for news, and a long quiet does not stop later news.
+    wait(200 * DAY)
+    deliver("", hook.url, retention_days=30)
+    assert deliver([*given, notice("last", -600)], hook.url).sent == 1
+    assert heard(hook) == ["first", *map(str, range(20)), "last"]
+    assert [path.stat().st_size < 400 for path in tmp_path.glob("alerts.log*")] == [True, True]
+    wait(-600 * DAY + 60)
+    assert deliver([notice("after the clock was set back")], hook.url).sent == 1
+
+
+def test_an_idle_call_writes_nothing(deliver, hook, wait, tmp_path):
+    deliver("a", hook.url, retention_days=30)
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+    wait(30)
+    assert deliver("a", hook.url, patient=True, retention_days=30) == delivery.DeliveryReport([], 0, [])
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+
+
+def test_variables_are_filled_in_wherever_a_url_is_given(monkeypatch):
+    monkeypatch.setenv("HOOK", "token")
+    monkeypatch.setenv("BQ_ASSETS_ALERT_URLS", "json://b/${HOOK}")
+    route = Route(urls=("https://c/?key=${HOOK}",), domains=("code",))
+    found = destinations(AlertSettings(urls=("json://a/${HOOK}",), route=(route,)))
+    assert [each.url for each in found] == ["json://a/token", "json://b/token", "https://c/?key=token"]
 
 
 def test_a_patient_caller_backs_off(deliver, hook, wait):
@@ -158,21 +284,30 @@ def test_a_message_waits_for_as_long_as_it_takes(deliver, hook, wait):
 
 
 def test_a_notice_given_once_survives_a_busy_lock(deliver, hook, tmp_path):
-    with FileLock(tmp_path / "outbox.lock"):
+    with lock_of(tmp_path, hook.url):
         assert deliver("a", hook.url, patient=True).sent == 0
     deliver("", hook.url)
     assert heard(hook) == ["a"]
 
 
-def test_no_secret_is_shown_or_stored(deliver, hook, tmp_path, caplog, capfd):
+def test_no_secret_is_shown_or_stored(deliver, hook, tmp_path, caplog, capfd, monkeypatch):
+    monkeypatch.setenv("HOOK", f"{hook.url}/s3cret")
     caplog.set_level(logging.DEBUG)
     hook.status = 500
-    urls = (f"{hook.url}/s3cret?key=s3cret", "nosuch://s3cret", "s3cret", "json:///s3cret")
+    urls = (
+        f"{hook.url}/s3cret?key=s3cret",
+        "nosuch://s3cret",
+        "s3cret",
+        "json:///s3cret",
+        f"http://u:s3cret@127.0.0.1:{hook.port}/s3cret",
+        "${HOOK}",
+        "http://h:s3cret/",
+    )
     report = deliver("a", *urls)
-    assert len(report.undelivered) == 4
+    assert len(report.undelivered) == 7
     shown = repr((report, destinations(AlertSettings(urls=urls)), caplog.text, capfd.readouterr()))
     assert "s3cret" not in shown
-    assert not any(b"s3cret" in path.read_bytes() for path in tmp_path.iterdir())
+    assert not any(b"s3cret" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
 
 
 SENDER = """
@@ -193,14 +328,14 @@ print(len(report.announced), report.sent, len(report.undelivered), int("apprise"
 def test_two_processes_never_both_send_and_the_idle_one_loads_no_apprise(hook, tmp_path):
     command = [sys.executable, "-c", SENDER, str(tmp_path), hook.url]
     senders = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(2)]
-    for sender in senders:
-        sender.stdout.readline()
-    for sender in senders:
-        sender.stdin.close()
+    for process in senders:
+        process.stdout.readline()
+    for process in senders:
+        process.stdin.close()
     counts = []
-    for sender in senders:
-        with sender:
-            counts.append([int(word) for word in sender.stdout.read().split()])
+    for process in senders:
+        with process:
+            counts.append([int(word) for word in process.stdout.read().split()])
     assert [first + second for first, second in zip(*counts, strict=True)] == [10, 10, 0, 1]
     assert [line.split()[1] for line in heard(hook)] == [str(run) for run in range(10)]
 

@@ -73,7 +73,8 @@ def test_only_a_send_that_was_cut_off_is_repeated_and_keeps_its_id(deliver, kind
     with kind() as server:
         server.answering.clear()
         with monkeypatch.context() as patch:
-            patch.setattr(transport, "_READ_SECONDS", 0.1)
+            if kind is Webhook:
+                patch.setattr(transport, "_READ_SECONDS", 0.1)
             patch.setattr(smtplib.SMTP, "send", send)
             assert deliver(2, server).undelivered
         server.answering.set()
@@ -98,9 +99,9 @@ def test_a_digest_that_is_always_refused_stops_blocking(
 ):
     real = transport.send
 
-    def send(destination, digest):
+    def send(destination, digest, *rest):
         hook.status = 400 if disliked in delivery.message.body(digest) else 200
-        return real(destination, digest)
+        return real(destination, digest, *rest)
 
     monkeypatch.setattr(transport, "send", send)
     assert [bool(deliver(2, hook).undelivered) for _ in range(4)] == [True, True, False, False]
