@@ -47,6 +47,7 @@ def announce(project: Project, *, patient: bool = False, also: Sequence[Notice] 
         patient=patient,
         episodes=episodes,
         recommended=recommended,
+        retention_days=project.settings.retention.days,
     )
 
 
