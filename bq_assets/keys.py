@@ -40,11 +40,13 @@ def _plain(value: object) -> object:
         return sorted(value)
     if isinstance(value, date):
         return value.isoformat()
-    # Only declared fields count: an instance may also hold properties that it has cached.
+    # Only declared fields count: an instance may also hold properties that it has cached. A field that
+    # pydantic excludes from a stored config decides no number.
     names = getattr(value, "__dataclass_fields__", None) or getattr(type(value), "model_fields", None)
     if names is None:
         raise TypeError(f"No cache key can be made of a {type(value).__name__}.")
-    return {name: field for name, field in vars(value).items() if name in names}
+    counted = {name for name, declared in names.items() if not getattr(declared, "exclude", False)}
+    return {name: field for name, field in vars(value).items() if name in counted}
 
 
 def _digest(data: bytes) -> str:

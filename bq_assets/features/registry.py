@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from bq_assets.engine.assets import AssetGraph
 from bq_assets.engine.snapshots import CURRENT, MEASURED
 from bq_assets.errors import InputError
 from bq_assets.features.alerting.feature import alerts_asset
+from bq_assets.features.alerting.rules import apply_rules
+from bq_assets.features.decisions.feature import decisions_asset
 from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.report.feature import report_asset
 from bq_assets.intake.project import Project
@@ -37,6 +40,7 @@ FEATURES: dict[str, Feature] = {
 }
 SIGNALS = {name: signal for feature in FEATURES.values() for name, signal in feature.signals.items()}
 _assets = [asset for feature in FEATURES.values() for asset in feature.assets]
+_assets.append(decisions_asset(_assets, partial(apply_rules, signals=SIGNALS)))
 _assets.append(alerts_asset(_assets, SIGNALS))
 GRAPH = AssetGraph([*_assets, report_asset(_assets, FEATURES)])
 PUBLIC_TABLES = [table for table in GRAPH.tables if table.is_public]

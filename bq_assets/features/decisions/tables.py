@@ -24,3 +24,13 @@ class Decision(Record):
 
 
 DECISIONS = Table("decisions", Decision)
+
+
+class Owner(Record):
+    """Who answers for a benchmark, as benchmarks.csv said at the last run."""
+
+    benchmark: str
+    owner: str
+
+
+OWNERS = Table("internal.owners", Owner)

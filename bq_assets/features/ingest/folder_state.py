@@ -23,9 +23,11 @@ class FolderState:
 
 
 def fingerprint(project: Project, files: Sequence[Found], revision: int) -> str:
-    """Changes with any file, setting or withdrawal, and with an upgrade."""
+    """Changes with any file, setting, decision, owner or withdrawal, and with an upgrade."""
     stamps = [(file.path, file.stamp) for file in files]
-    return content_key(stamps, project.config.as_json(), revision, code_version())
+    decided = [row.cells() for row in project.decisions]
+    owners = [entry.owner for entry in project.config.catalog.benchmarks]
+    return content_key(stamps, project.config.as_json(), revision, code_version(), decided, owners)
 
 
 def folder_state(project: Project) -> FolderState:

@@ -83,7 +83,8 @@ class BenchmarkEntry(Entry):
     twin: str | None = None
     min_ds: float | None = Field(None, ge=0)
     min_cad: float | None = Field(None, ge=0, le=1)
-    owner: str | None = None
+    # It decides no number, so it is left out of stored configs and of cache keys.
+    owner: str | None = Field(None, exclude=True)
 
     @field_validator("kind", mode="before")
     @classmethod

@@ -1,0 +1,59 @@
+"""decisions.csv: the weaknesses that a team accepts, and the benchmarks that it has retired."""
+
+import datetime as dt
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bq_assets.config import limits
+from bq_assets.intake.catalog.user_table import Layout, Line, UserTable
+
+DECISIONS_FILE = "decisions.csv"
+LAYOUT = Layout(
+    ("benchmark", "decision", "by", "reason", "date", "until"), ("benchmark", "decision"), ("date", "until")
+)
+_SPELLINGS = {"accept": "accept", "accepted": "accept", "retire": "retire", "retired": "retire"}
+
+
+@dataclass(frozen=True)
+class DecisionRow:
+    """One row of decisions.csv, with the benchmark's name as it is written there."""
+
+    benchmark: str
+    decision: str
+    by: str | None = None
+    reason: str | None = None
+    date: dt.date | None = None
+    until: dt.date | None = None
+    line: int = field(default=0, repr=False)
+
+    def cells(self) -> dict[str, str]:
+        return {name: str(getattr(self, name) or "") for name in LAYOUT.columns}
+
+
+def open_decisions(root: Path) -> UserTable:
+    return UserTable.read(root / DECISIONS_FILE, LAYOUT)
+
+
+def decision_rows(table: UserTable) -> tuple[DecisionRow, ...]:
+    """The file's rows, in order. A faulty one raises InputError."""
+    return tuple(_row(table, line) for line in table.lines())
+
+
+def latest(rows: Iterable[DecisionRow]) -> DecisionRow | None:
+    """The row in force among those of one benchmark. A lower one wins, unless the dates say that it is older."""
+    found = None
+    for row in rows:
+        if not (found and found.date and row.date and row.date < found.date):
+            found = row
+    return found
+
+
+def _row(table: UserTable, line: Line) -> DecisionRow:
+    number, cells = line
+    if len(cells["benchmark"]) > limits.NAME.most:
+        raise table.fault(number, f"{limits.NAME.what('a name')}. {limits.NAME.fix}")
+    if not (decision := _SPELLINGS.get(cells["decision"].casefold())):
+        raise table.fault(number, "write accept or retire.", "decision", cells["decision"])
+    day, until = (dt.date.fromisoformat(cells[name]) if name in cells else None for name in LAYOUT.dates)
+    return DecisionRow(cells["benchmark"], decision, cells.get("by"), cells.get("reason"), day, until, number)
