@@ -16,9 +16,10 @@ from bq_assets.errors import InputError, match_name
 from bq_assets.features.agreement.requests import agreement_study
 from bq_assets.features.agreement.tables import AGREEMENT
 from bq_assets.features.comparison.models import Comparison, compare_rows
+from bq_assets.features.decisions.tables import Decided
 from bq_assets.features.explanation.summary import ADVICE_COLUMNS, advice_columns
 from bq_assets.features.history.reading import read_history
-from bq_assets.features.in_memory import score_files, score_reading
+from bq_assets.features.in_memory import decisions_on, score_files, score_reading
 from bq_assets.features.ingest.files import data_directory_among, find_files
 from bq_assets.features.items.lines import ITEM_COLUMNS, read_items
 from bq_assets.features.quality.cohorts import COHORTS
@@ -29,6 +30,7 @@ from bq_assets.features.training.reading import read_training
 from bq_assets.features.training.tables import TRAINING
 from bq_assets.intake.catalog.entries import BenchmarkEntry, ModelEntry, parse_entries
 from bq_assets.intake.project import Project, read_config
+from bq_assets.json_values import jsonable
 from bq_assets.readers.frame import read_frame
 from bq_assets.readers.options import ReadOptions
 
@@ -49,7 +51,8 @@ def score(
 
     `models` and `benchmarks` are models.csv and benchmarks.csv, as files or as frames. A data directory,
     as the one path or as `data`, brings its own and its settings. A rejected file gives a warning;
-    `InputError` is raised if no result can be read. `attrs["assumptions"]` holds what was inferred.
+    `InputError` is raised if no result can be read. `attrs["assumptions"]` holds what was inferred, and
+    `attrs["decisions"]` the data directory's decisions, as rows of the table `decisions`.
     """
     source = paths_or_dataframe
     given = [] if isinstance(source, pd.DataFrame) else _one_or_many(source)
@@ -68,12 +71,17 @@ def score(
         scored = score_reading("the DataFrame", reading, config)
     else:
         scored = score_files(find_files(paths, config, root), config)
-    for text in [*(f"Rejected: {rejection}" for rejection in scored.rejections), *scored.warnings]:
+    are_all = data_directory_among(paths) == root
+    decided = decisions_on(scored, Project(root, config), are_all=are_all) if root else Decided()
+    rejections = [f"Rejected: {rejection}" for rejection in scored.rejections]
+    for text in [*rejections, *scored.warnings, *decided.warnings]:
         warnings.warn(text, stacklevel=2)
     dtypes = {name: DTYPES[kind] for name, (kind, _) in QUALITY.columns.items() if kind in DTYPES}
     rows = [vars(row) | advice_columns(scored.advice[row.benchmark]) for row in scored.rows]
     frame = pd.DataFrame(rows, columns=[*QUALITY.columns, *ADVICE_COLUMNS]).astype(dtypes)
     frame.attrs["assumptions"] = list(map(vars, scored.assumptions))
+    # As JSON has them, since pandas stores `attrs` in Parquet files as JSON.
+    frame.attrs["decisions"] = [jsonable(vars(each)) for each in decided.decisions.values()]
     return frame
 
 

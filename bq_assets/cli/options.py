@@ -46,11 +46,14 @@ DataOption = Annotated[
     Path | None, path_option("DIR", "The data directory. Else BQ_ASSETS_DATA, else ./data.")
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
-CheckOption = Annotated[bool, typer.Option("--check", help="Exit with 1 if a benchmark is degraded.")]
+CheckOption = Annotated[
+    bool, typer.Option("--check", help="Exit with 1 if an undecided benchmark is degraded.")
+]
 FailOnOption = Annotated[
     list[str] | None,
     typer.Option(
-        metavar="WORDS", help="Exit with 1 if a benchmark has one of these recommendations: fix,retire."
+        metavar="WORDS",
+        help="Exit with 1 if an undecided benchmark has one of these recommendations: fix,retire.",
     ),
 ]
 DryRunOption = Annotated[

@@ -1,11 +1,13 @@
 """The numbers straight from files: no Dagster, and nothing stored."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 
 from bq_assets.assumptions import Assumption
 from bq_assets.config.settings import MetricSettings, Thresholds
 from bq_assets.errors import InputError
+from bq_assets.features.decisions.tables import Decided
 from bq_assets.features.ingest.files import Progress, fresh_admission
 from bq_assets.features.ingest.held_facts import hold_facts
 from bq_assets.features.quality.compute import Measured, breaches_of, measure, quality_rows, thresholds_of
@@ -17,9 +19,9 @@ from bq_assets.intake.discovery.files import Found
 from bq_assets.intake.gate.admission import Accepted, Admission
 from bq_assets.intake.gate.changed_files import Examined
 from bq_assets.intake.gate.inspection import within_limits
-from bq_assets.intake.project import Config
+from bq_assets.intake.project import Config, Project
 from bq_assets.intake.results.assumed import all_assumptions
-from bq_assets.intake.results.fact_store import Source
+from bq_assets.intake.results.fact_store import FactStore, Source
 from bq_assets.metrics.matrix import Remarks
 from bq_assets.readers.rows import Reading
 from bq_assets.workers import Workers, open_workers
@@ -35,6 +37,7 @@ class Scored:
     assumptions: list[Assumption]
     # By benchmark. Empty if only the metrics were asked for.
     advice: dict[str, Advice]
+    facts: FactStore = field(repr=False, compare=False)
 
 
 def score_files(
@@ -63,6 +66,27 @@ def score_reading(name: str, reading: Reading, config: Config) -> Scored:
     batch = admission.admit([Examined(Found(name, name, ""), within_limits(reading))])
     with open_workers(config.settings) as workers:
         return _score(admission, [batch], config, workers, lambda text: None)
+
+
+def decisions_on(scored: Scored, project: Project, *, are_all: bool) -> Decided:
+    """The data directory's decisions, set against what was scored. `are_all` if that is all of its drops."""
+    if not (project.decisions.rows or project.decisions.fault):
+        return Decided()
+    # These load DuckDB and every feature, which would slow each `score`.
+    from bq_assets.engine.session import utc_now
+    from bq_assets.features.decisions.judging import Cover
+    from bq_assets.features.decisions.unstored import judge_scored
+    from bq_assets.features.registry import GRAPH, judge_now
+    from bq_assets.warehouse.opening import open_warehouse
+
+    def covers() -> dict[str, Cover]:
+        # `score` needs no warehouse, so one that is missing or damaged is no error.
+        with suppress(InputError), open_warehouse(project.warehouse_dir, GRAPH.tables) as db:
+            return judge_now(db, project)[1]
+        return {}
+
+    today = utc_now().date()
+    return judge_scored(project, scored.facts, scored.rows, scored.advice, covers, today, are_all=are_all)
 
 
 def _measure(
@@ -117,4 +141,4 @@ def _score(
         raise InputError("\n".join(rejections or [nothing, *warnings, *ignored[:5]]))
     rows = quality_rows(measured, config, workers)
     advice = {} if metrics_only else advise_all(examined, rows, store.roster, config)
-    return Scored(rows, rejections, warnings, all_assumptions(store, remarks), advice)
+    return Scored(rows, rejections, warnings, all_assumptions(store, remarks), advice, store)

@@ -9,12 +9,19 @@ from bq_assets.engine.session import AssetRun, RunNotes, is_past
 from bq_assets.engine.views import AsOfView
 from bq_assets.errors import InputError
 from bq_assets.features.alerting.rules import check_rules
+from bq_assets.features.decisions.editing import decidable, write_decision
+from bq_assets.features.decisions.judging import COVERS
+from bq_assets.features.decisions.reading import read_decided
+from bq_assets.features.decisions.states import key_of
+from bq_assets.features.decisions.tables import Decided
 from bq_assets.features.history.feature import HISTORY_ASSET
 from bq_assets.features.history.past_days import rebuild_day, replay_history
 from bq_assets.features.history.reading import benchmark_with_history
 from bq_assets.features.ingest.assumptions import NAMED_DIFFERENCES
 from bq_assets.features.ingest.feature import DROPS_ASSET
+from bq_assets.features.ingest.files import fresh_admission
 from bq_assets.features.ingest.folder_state import LAST_WHOLE_RUN
+from bq_assets.features.ingest.held_facts import hold_facts
 from bq_assets.features.ingest.withdrawal import Part, mark_withdrawn, paths_meant
 from bq_assets.features.quality.compute import breaches_of, worst_first
 from bq_assets.features.quality.tables import QUALITY, Quality
@@ -24,10 +31,11 @@ from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.features.recommendation.suite import advise_all, examine_alone
 from bq_assets.features.recommendation.tables import RECOMMENDATION_HISTORY
 from bq_assets.features.registry import GRAPH, SIGNALS
+from bq_assets.intake.catalog.decisions_file import DecisionRow
 from bq_assets.intake.project import Config, Project
 from bq_assets.intake.results.fact_store import end_of
 from bq_assets.warehouse.database import Database
-from bq_assets.warehouse.opening import open_warehouse
+from bq_assets.warehouse.opening import has_warehouse, open_warehouse
 from bq_assets.wording import count
 
 # A past day changes no current table and raises no alert.
@@ -85,6 +93,39 @@ def withdraw(
     return withdrawn
 
 
+def decidable_names(project: Project) -> set[str]:
+    """The benchmarks that a decision can be about. Before the first run, the drops are read to find them."""
+    if has_warehouse(project.warehouse_dir):
+        with open_warehouse(project.warehouse_dir) as db:
+            return decidable(db.column("SELECT benchmark FROM quality"), project.config)
+    admission = fresh_admission(project.config, lambda text: None)
+    store = hold_facts(admission, admission.admit_files(project.find_drops()), project.config)
+    return decidable(store.benchmarks, project.config)
+
+
+def decide(project: Project, typed: DecisionRow) -> tuple[DecisionRow, DecisionRow | None]:
+    """Write a decision to decisions.csv. Returns its row, and the row that it replaces."""
+    row, old = write_decision(project, typed, decidable_names(project))
+    if not has_warehouse(project.warehouse_dir):
+        return row, old
+    config = project.config
+    with open_warehouse(project.warehouse_dir) as db:
+        repeated = {
+            name
+            for name, cover in COVERS.read(db).items()
+            if cover.row_key == key_of(row)
+            and row.benchmark in (config.benchmark(name).name, *config.benchmark(name).aliases)
+        }
+    if repeated:
+        # The same words on the same day leave the file as it was, and yet cover all that has been seen since.
+        with Session(project, GRAPH, "decide") as session:
+            covers = COVERS.read(session.db)
+            COVERS.write(session.db, {name: each for name, each in covers.items() if name not in repeated})
+            LAST_WHOLE_RUN.write(session.db, None)
+            session.publish()
+    return row, old
+
+
 def rebuild_history(
     project: Project, basis: str, progress: Callable[[str], None], benchmark: str | None = None
 ) -> tuple[list[date], RunNotes]:
@@ -101,18 +142,22 @@ def rebuild_history(
 
 def summarise_run(
     project: Project, notes: RunNotes, past_day: date | None
-) -> tuple[str, list[Quality], dict[str, Advice]]:
-    """What a published run loaded, in a sentence, and the quality and advice on the day that it was about."""
+) -> tuple[str, list[Quality], dict[str, Advice], Decided]:
+    """What a published run loaded, in a sentence, and the quality and advice on the day that it was about.
+
+    Decisions are about today, so a past day has none.
+    """
     with open_warehouse(project.warehouse_dir) as db:
         n_rejected = len(read_ledger(db).rejected())
         if past_day:
             rows, advice = notes.past_quality, _past_advice(db, project.config, notes, past_day)
         else:
             rows, advice = db.read(QUALITY), read_advice(db)
+        decided = Decided() if past_day else read_decided(db)
     headline = f"Loaded {count(notes.n_loaded, 'new drop')}."
     if (n_earlier := n_rejected - len(notes.rejections)) > 0:
         headline += f" {count(n_earlier, 'drop')} still rejected: see `bq-assets drops list`."
-    return headline, worst_first(rows), advice
+    return headline, worst_first(rows), advice, decided
 
 
 def _past_advice(db: Database, config: Config, notes: RunNotes, day: date) -> dict[str, Advice]:

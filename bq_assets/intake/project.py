@@ -17,7 +17,7 @@ from bq_assets.config.directory import (
 from bq_assets.config.settings import BenchmarkSettings, MetricSettings, Settings
 from bq_assets.config.settings_file import read_settings
 from bq_assets.errors import InputError
-from bq_assets.intake.catalog.decisions_file import DecisionRow, decision_rows, open_decisions
+from bq_assets.intake.catalog.decisions_file import DecisionsFile, read_decisions_file
 from bq_assets.intake.catalog.entries import BenchmarkEntry, Catalog, read_catalog, unmarked
 from bq_assets.intake.catalog.subsets import EXCLUSIONS_FILE, Subset, read_exclusions, read_subsets
 from bq_assets.intake.discovery.files import Found
@@ -146,9 +146,9 @@ class Project:
         return self.config.settings
 
     @cached_property
-    def decisions(self) -> tuple[DecisionRow, ...]:
+    def decisions(self) -> DecisionsFile:
         """The rows of decisions.csv. They decide no number, so they are no part of the config."""
-        return decision_rows(open_decisions(self.root))
+        return read_decisions_file(self.root)
 
     def find_drops(self) -> list[Found]:
         return find_drops(self.root, self.settings)

@@ -17,7 +17,9 @@ def draw_explanation(explanation: Explanation, shown: Sequence[Line], n_hidden: 
     topic = None
     for line in shown:
         if line.topic == RECOMMENDATION:
-            write(f"{explanation.name}: {line.text}", "bold")
+            decided = explanation.decision
+            held = f" ({decided.label})" if decided and decided.holds else ""
+            write(f"{explanation.name}: {line.text}{held}", "bold")
             continue
         if line.topic == STATUS:
             _draw_metrics(explanation)

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from bq_assets.features.decisions.tables import DONE, Decided
 from bq_assets.features.quality.tables import Quality
 from bq_assets.features.recommendation.compute import Advice
 from bq_assets.grouping import grouped
 
 URGENT_FIRST = ("fix", "retire", "too_hard", "watch", "unknown", "keep")
+# A benchmark whose decision holds needs least.
+NEEDS = (*URGENT_FIRST, *DONE.values())
 # A suite of this many benchmarks fits one screen as it is.
 DOZEN = 12
 # So many names must begin alike to be folded: as in `NAME/subject`, and with any other separator.
@@ -17,34 +20,40 @@ LEAST_SUBJECTS, LEAST_NAMESAKES = 3, 5
 
 
 class Fold(NamedTuple):
-    """One benchmark, or those subsets of one that have the same recommendation, the worst first."""
+    """One benchmark, or those subsets of one that have the same recommendation and decision, the worst first."""
 
     label: str
     # None if only the metrics were asked for.
     recommendation: str | None
+    # The decision's label, if there is one.
+    decision: str | None
     rows: list[Quality]
 
 
-def by_need(rows: Sequence[Quality], advice: Mapping[str, Advice]) -> list[Quality]:
-    """The rows by their recommendation, the most urgent first. Equals keep their order."""
-    if not advice:
-        return list(rows)
-    return sorted(
-        rows, key=lambda row: URGENT_FIRST.index(advice[row.benchmark].recommendation.recommendation)
-    )
+def needs(advice: Mapping[str, Advice], decided: Decided) -> dict[str, str]:
+    """Each benchmark's recommendation, or in its place "accepted" or "retired" while a decision holds."""
+    return {name: each.recommendation.recommendation for name, each in advice.items()} | decided.holding
 
 
-def fold(rows: Sequence[Quality], advice: Mapping[str, Advice]) -> list[Fold]:
-    """Gather the subsets that share a recommendation, so that none hides behind another's."""
+def by_need(rows: Sequence[Quality], advice: Mapping[str, Advice], decided: Decided) -> list[Quality]:
+    """The rows by their recommendation, the most urgent first and the decided last. Equals keep their order."""
+    words = needs(advice, decided)
+    return sorted(rows, key=lambda row: NEEDS.index(words.get(row.benchmark, "unknown")))
+
+
+def fold(rows: Sequence[Quality], advice: Mapping[str, Advice], decided: Decided) -> list[Fold]:
+    """Gather the subsets that share a recommendation and a decision, so that none hides behind another's."""
     stems = _stems([row.benchmark for row in rows])
     words = {name: each.recommendation.recommendation for name, each in advice.items()}
+    labels = {name: each.label for name, each in decided.decisions.items()}
+    named = ((row.benchmark, row) for row in by_need(rows, advice, decided))
     groups = grouped(
-        ((row.benchmark in stems, stems.get(row.benchmark, row.benchmark), words.get(row.benchmark)), row)
-        for row in by_need(rows, advice)
+        ((name in stems, stems.get(name, name), words.get(name), labels.get(name)), row)
+        for name, row in named
     )
     return [
-        Fold(f"{stem}* ({len(own):,})" if len(own) > 1 else own[0].benchmark, word, own)
-        for (_, stem, word), own in groups.items()
+        Fold(f"{stem}* ({len(own):,})" if len(own) > 1 else own[0].benchmark, word, label, own)
+        for (_, stem, word, label), own in groups.items()
     ]
 
 

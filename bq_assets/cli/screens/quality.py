@@ -10,16 +10,18 @@ from rich.text import Text
 from bq_assets.cli.markdown import escaped, markdown_table
 from bq_assets.cli.options import Format
 from bq_assets.cli.output import console, draw_table, emit, print_data, write
-from bq_assets.cli.screens.folding import DOZEN, Fold, by_need, fold
+from bq_assets.cli.screens.folding import DOZEN, Fold, by_need, fold, needs
 from bq_assets.cli.screens.reasons import reason_lines, style_of
 from bq_assets.cli.screens.remarks import Remarks
+from bq_assets.features.decisions.tables import Decided
 from bq_assets.features.explanation.summary import ADVICE_COLUMNS, advice_columns, as_warning
 from bq_assets.features.quality.tables import QUALITY, Quality
 from bq_assets.features.recommendation.compute import Advice
 from bq_assets.grouping import grouped
+from bq_assets.intake.project import Config
 from bq_assets.metrics.quality import METRICS
 from bq_assets.metrics.status import is_below
-from bq_assets.wording import beside, count, listing
+from bq_assets.wording import beside, count, listing, printable
 
 STATUS_STYLES = {"degraded": "red", "unknown": "yellow", "partial": "yellow", "healthy": "green"}
 # The lines of a first screen, with stderr's, for a dozen benchmarks. Each further one adds a line and a reason.
@@ -37,16 +39,25 @@ class Outcome:
     rows: Sequence[Quality]
     # By benchmark. None if only the metrics were asked for.
     advice: Mapping[str, Advice] | None
+    decided: Decided
+    config: Config
     # From `run`: whether each breach is new, worse or steady.
     changes: Mapping[str, str] | None = None
 
     def recommends(self, words: Sequence[str]) -> bool:
-        """Whether any benchmark has one of these recommendations."""
-        return any(each.recommendation.recommendation in words for each in (self.advice or {}).values())
+        """Whether any benchmark has one of these recommendations, and no decision that holds."""
+        return any(word in words for word in needs(self.advice or {}, self.decided).values())
 
     @property
     def is_degraded(self) -> bool:
-        return any(row.status == "degraded" for row in self.rows)
+        """Whether any benchmark is degraded, and has no decision that holds."""
+        holding = self.decided.holding
+        return any(row.status == "degraded" and row.benchmark not in holding for row in self.rows)
+
+    @property
+    def owners(self) -> dict[str, str]:
+        entries = {row.benchmark: self.config.benchmark(row.benchmark) for row in self.rows}
+        return {name: entry.owner for name, entry in entries.items() if entry.owner}
 
 
 def print_quality(
@@ -56,6 +67,10 @@ def print_quality(
     if outcome.rows and output is Format.markdown:
         print_data(_as_markdown(outcome))
         return
+    if output is not Format.table:
+        # The rows have no column for these, and they explain the exit status.
+        for name, decision in outcome.decided.decisions.items():
+            said.say(f"Decision: {printable(name)}: {decision.summary}")
     advice, changes = outcome.advice or {}, outcome.changes or {}
     columns = [
         *QUALITY.columns,
@@ -78,9 +93,9 @@ def status_cell(status: str, change: str | None = None) -> Text:
 
 def _headline(outcome: Outcome) -> str:
     advice = outcome.advice or {}
+    need = needs(advice, outcome.decided)
     words = Counter(
-        advice[row.benchmark].recommendation.recommendation if advice else row.status
-        for row in by_need(outcome.rows, advice)
+        need.get(row.benchmark, row.status) for row in by_need(outcome.rows, advice, outcome.decided)
     )
     return (
         f"{count(len(outcome.rows), 'benchmark')}: {', '.join(f'{n:,} {word}' for word, n in words.items())}"
@@ -93,7 +108,9 @@ def _known_metrics(rows: Sequence[Quality]) -> list[str]:
 
 def _as_markdown(outcome: Outcome) -> str:
     advice, changes = outcome.advice or {}, outcome.changes or {}
-    rows, metrics = by_need(outcome.rows, advice), _known_metrics(outcome.rows)
+    rows, metrics = by_need(outcome.rows, advice, outcome.decided), _known_metrics(outcome.rows)
+    summaries = {name: each.summary for name, each in outcome.decided.decisions.items()}
+    extras = {header: own for header, own in (("decision", summaries), ("owner", outcome.owners)) if own}
     cells = (
         [
             row.benchmark,
@@ -101,10 +118,18 @@ def _as_markdown(outcome: Outcome) -> str:
             status_cell(row.status, changes.get(row.benchmark)),
             *(row.values[metric] for metric in metrics),
             row.n_models,
+            *(own.get(row.benchmark) for own in extras.values()),
         ]
         for row in rows
     )
-    headers = ["benchmark", *(ADVICE_COLUMNS if advice else ()), "status", *map(str.upper, metrics), "models"]
+    headers = [
+        "benchmark",
+        *(ADVICE_COLUMNS if advice else ()),
+        "status",
+        *map(str.upper, metrics),
+        "models",
+        *extras,
+    ]
     pairs = (
         (note, row.benchmark)
         for row in rows
@@ -123,7 +148,8 @@ def _as_markdown(outcome: Outcome) -> str:
 
 def _draw(outcome: Outcome, said: Remarks, to_see_all: str) -> None:
     advice, metrics = outcome.advice or {}, _known_metrics(outcome.rows)
-    folds = fold(outcome.rows, advice)
+    folds = fold(outcome.rows, advice, outcome.decided)
+    has_decisions = bool(outcome.decided.decisions)
     title = [_headline(outcome)]
     if hidden := [metric.upper() for metric in METRICS if metric not in metrics]:
         title.append(f"{listing(hidden)} {'is' if len(hidden) == 1 else 'are'} null")
@@ -132,6 +158,7 @@ def _draw(outcome: Outcome, said: Remarks, to_see_all: str) -> None:
     headers = [
         "benchmark",
         *(["recommendation"] if advice else []),
+        *(["decision"] if has_decisions else []),
         *map(str.upper, metrics),
         "models",
         "status",
@@ -140,6 +167,7 @@ def _draw(outcome: Outcome, said: Remarks, to_see_all: str) -> None:
         [
             each.label,
             *([Text(each.recommendation, style_of(each.recommendation))] if each.recommendation else []),
+            *([Text(each.decision or "", style_of(each.decision or ""))] if has_decisions else []),
             *(_metric_cell(each, metric) for metric in metrics),
             median_low(row.n_models for row in each.rows),
             _status_of(each, outcome.changes or {}),
@@ -149,9 +177,10 @@ def _draw(outcome: Outcome, said: Remarks, to_see_all: str) -> None:
     room = SCREEN_LINES + LINES_EACH * max(len(folds) - DOZEN, 0) - said.n_lines
     room -= write(f"{'. '.join(title)}.", "bold")
     room -= draw_table(
-        headers, cells, whole=["recommendation", "status"], numbers=[m.upper() for m in metrics]
+        headers, cells, whole=["recommendation", "decision", "status"], numbers=[m.upper() for m in metrics]
     )
-    if lines := reason_lines(folds, advice, said.notes, max(room - 1, LEAST_REASON_LINES), to_see_all):
+    room = max(room - 1, LEAST_REASON_LINES)
+    if lines := reason_lines(folds, advice, outcome.decided, outcome.owners, said.notes, room, to_see_all):
         console().print(Text("\n").join([Text(), *lines]))
 
 

@@ -8,13 +8,16 @@ from typing import NamedTuple
 from rich.text import Text
 
 from bq_assets.cli.output import wrapped
-from bq_assets.cli.screens.folding import URGENT_FIRST, Fold
-from bq_assets.features.explanation.summary import other_notes, why_null
+from bq_assets.cli.screens.folding import NEEDS, Fold
+from bq_assets.features.decisions.tables import Decided
+from bq_assets.features.explanation.summary import other_notes, why_null, with_owner
 from bq_assets.features.recommendation.compute import Advice
 from bq_assets.grouping import grouped
 from bq_assets.wording import count, listing
 
 STYLES = {"fix": "bold red", "retire": "red", "keep": "green", "note": "dim"}
+STYLES |= {"worse": "bold red", "expired": "bold red", "accepted": "dim", "retired": "dim"}
+LAPSED = ("worse", "expired")
 NEEDS_ACTION = ("fix", "retire")
 MOST_NOTES = 4
 
@@ -22,9 +25,9 @@ MOST_NOTES = 4
 class Entry(NamedTuple):
     """One thing to say of some benchmarks."""
 
-    # "reason", "next step" or "note".
+    # "decision", "reason", "next step" or "note".
     kind: str
-    # The recommendation that it belongs to, or "note".
+    # The recommendation that it belongs to, a decision's label, or "note".
     label: str
     names: tuple[str, ...]
     text: str
@@ -37,20 +40,28 @@ def style_of(recommendation: str) -> str:
 
 
 def reason_lines(
-    folds: Sequence[Fold], advice: Mapping[str, Advice], warned: Collection[str], room: int, to_see_all: str
+    folds: Sequence[Fold],
+    advice: Mapping[str, Advice],
+    decided: Decided,
+    owners: Mapping[str, str],
+    warned: Collection[str],
+    room: int,
+    to_see_all: str,
 ) -> list[Text]:
     """The most pressing entries that fit in `room` lines, and a last line that counts the others.
 
     `warned` holds the notes that were printed as warnings.
     """
-    offered, spare = _advice_entries(folds, advice)
+    offered, spare = _advice_entries(folds, advice, decided, owners)
     notes = _notes(folds, advice, warned)
     offered, spare = offered + notes[:MOST_NOTES], spare + notes[MOST_NOTES:]
 
     def lines(n_shown: int) -> list[Text]:
         left_out = Counter(each.kind for each in [*offered[n_shown:], *spare])
         rest = listing(
-            count(left_out[kind], kind) for kind in ("reason", "next step", "note") if left_out[kind]
+            count(left_out[kind], kind)
+            for kind in ("decision", "reason", "next step", "note")
+            if left_out[kind]
         )
         ending = wrapped(f"Not shown: {rest}. {to_see_all}") if rest else []
         return [*_paragraphs(offered[:n_shown]), *(Text(line, "dim") for line in ending)]
@@ -60,12 +71,18 @@ def reason_lines(
     return lines(bisect_right(range(1, len(offered)), room, key=lambda n_shown: len(lines(n_shown))))
 
 
-def _advice_entries(folds: Sequence[Fold], advice: Mapping[str, Advice]) -> tuple[list[Entry], list[Entry]]:
-    """The reasons and next steps, the most pressing first; and those of folded subsets that are only counted."""
+def _advice_entries(
+    folds: Sequence[Fold], advice: Mapping[str, Advice], decided: Decided, owners: Mapping[str, str]
+) -> tuple[list[Entry], list[Entry]]:
+    """Decisions, reasons and steps, the most pressing first; and those of folded subsets that are only counted."""
     leader = {row.benchmark: each.rows[0].benchmark for each in folds for row in each.rows}
-    verdicts = [advice[name].recommendation for name in leader if advice]
+    holding = decided.holding
+    verdicts = [advice[name].recommendation for name in leader if advice and name not in holding]
     alike = grouped(
-        ((each.recommendation, each.reason, each.next_step), each.benchmark)
+        (
+            (each.recommendation, with_owner(each.reason, owners.get(each.benchmark)), each.next_step),
+            each.benchmark,
+        )
         for each in verdicts
         if each.recommendation != "keep"
     )
@@ -80,7 +97,12 @@ def _advice_entries(folds: Sequence[Fold], advice: Mapping[str, Advice]) -> tupl
             ranked += zip((1, 3), own, strict=True)
         else:
             spare += own
-    ranked += [(4, each) for each in _harmless_breaches(folds, advice)]
+    summaries = grouped(((each.label, each.summary), name) for name, each in decided.decisions.items())
+    ranked += [
+        (0 if label in LAPSED else 1, Entry("decision", label, _labels(folds, names), summary))
+        for (label, summary), names in summaries.items()
+    ]
+    ranked += [(4, each) for each in _harmless_breaches(folds, advice) if each.names[0] not in holding]
     offered = dict.fromkeys(entry for _, entry in sorted(ranked, key=lambda pair: pair[0]))
     return list(offered), [each for each in dict.fromkeys(spare) if each not in offered]
 
@@ -118,7 +140,7 @@ def _paragraphs(entries: Sequence[Entry]) -> Iterator[Text]:
     """The entries in the table's order. Reasons with one next step stand together, and it follows them once."""
     steps = {(each.label, each.text) for each in entries if each.kind == "next step"}
     by_label = grouped((each.label, each) for each in entries if each.kind != "next step")
-    for label in (*URGENT_FIRST, "note"):
+    for label in (*LAPSED, *NEEDS, "note"):
         for step, own in grouped((each.step, each) for each in by_label[label]).items():
             for each in own:
                 names, text = listing(each.names, 2), each.text

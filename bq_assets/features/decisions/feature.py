@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from bq_assets.engine import Asset, Recording
-from bq_assets.features.decisions.step import ApplyRules, record_decisions, record_owners
-from bq_assets.features.decisions.tables import DECISIONS, OWNERS
+from bq_assets.features.decisions.judging import ApplyRules
+from bq_assets.features.decisions.step import record_decisions, record_owners, record_warnings
+from bq_assets.features.decisions.tables import DECISION_WARNINGS, DECISIONS, OWNERS
 
 
 def decisions_asset(watched: Sequence[Asset], apply_rules: ApplyRules) -> Asset:
@@ -16,6 +17,7 @@ def decisions_asset(watched: Sequence[Asset], apply_rules: ApplyRules) -> Asset:
         "monitoring",
         [
             Recording(partial(record_decisions, apply_rules), reads, writes=[DECISIONS]),
+            Recording(record_warnings, writes=[DECISION_WARNINGS]),
             Recording(record_owners, writes=[OWNERS]),
         ],
         preview="SELECT benchmark, decision, state, summary FROM decisions ORDER BY state = 'holds', benchmark",

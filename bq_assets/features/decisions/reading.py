@@ -1,7 +1,12 @@
 """The stored decisions and owners, as every surface reads them."""
 
-from bq_assets.features.decisions.tables import DECISIONS, OWNERS, Decision
+from bq_assets.features.decisions.tables import DECISION_WARNINGS, DECISIONS, OWNERS, Decided, Decision
 from bq_assets.warehouse.database import Database
+
+
+def read_decided(db: Database) -> Decided:
+    """As the last run found it."""
+    return Decided(read_decisions(db), [row.text for row in db.read(DECISION_WARNINGS)])
 
 
 def read_decisions(db: Database) -> dict[str, Decision]:

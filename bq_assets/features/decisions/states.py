@@ -1,17 +1,20 @@
 """Which row of decisions.csv is in force for each benchmark, and what state it is in."""
 
-from collections.abc import Collection, Sequence
-from datetime import date
+from collections.abc import Collection
+from datetime import date, timedelta
+from difflib import get_close_matches
 
 from bq_assets.errors import did_you_mean
-from bq_assets.features.decisions.tables import Decision
+from bq_assets.features.decisions.tables import DONE, Decision
 from bq_assets.grouping import grouped
-from bq_assets.intake.catalog.decisions_file import DECISIONS_FILE, DecisionRow, latest
+from bq_assets.intake.catalog.decisions_file import DECISIONS_FILE, DecisionRow, DecisionsFile, latest
 from bq_assets.intake.catalog.entries import unmarked
 from bq_assets.intake.project import Config
+from bq_assets.keys import content_key
 from bq_assets.wording import listing
 
-_DONE = {"accept": "Accepted", "retire": "Retired"}
+# In the east, a user's today is UTC's tomorrow.
+_TIME_ZONES = timedelta(days=1)
 
 
 def benchmark_meant(written: str, names: Collection[str], config: Config) -> str:
@@ -25,12 +28,15 @@ def benchmark_meant(written: str, names: Collection[str], config: Config) -> str
 
 
 def in_force(
-    rows: Sequence[DecisionRow], names: Collection[str], config: Config
+    file: DecisionsFile, names: Collection[str], config: Config, today: date, *, are_all: bool = True
 ) -> tuple[dict[str, DecisionRow], list[str]]:
     """The latest row for each of these benchmarks that has one, and a warning for each row that fits none.
 
-    A subject of a split benchmark has the rows of the whole, unless it has its own.
+    A subject of a split benchmark has the rows of the whole, unless it has its own. Where the names are
+    not all that the team has, only a row that nearly fits one gets a warning.
     """
+    early = [row for row in file.rows if row.date and row.date > today + _TIME_ZONES]
+    rows = [row for row in file.rows if row not in early]
     written = grouped((benchmark_meant(row.benchmark, names, config), row) for row in rows)
     found, used = {}, set()
     for name in sorted(names) if rows else ():
@@ -44,8 +50,14 @@ def in_force(
         for name, own_rows in written.items()
         if name not in used
         for row in own_rows[-1:]
+        if are_all or get_close_matches(name.casefold(), [each.casefold() for each in names], 1, 0.8)
     ]
-    return found, warnings
+    warnings += [
+        f"{DECISIONS_FILE}, line {row.line}, is dated {row.date}, and does not count before that day. "
+        "`date` is the day of the decision, and `until` its last day."
+        for row in early
+    ]
+    return found, [file.fault] if file.fault else warnings
 
 
 def can_worsen(row: DecisionRow, today: date) -> bool:
@@ -53,15 +65,21 @@ def can_worsen(row: DecisionRow, today: date) -> bool:
     return row.decision == "accept" and not _is_expired(row, today)
 
 
+def key_of(row: DecisionRow) -> str:
+    """Stands for the decision. Any edit of its row, but for the benchmark's name, makes it a new one."""
+    return content_key(row.decision, row.by, row.reason, row.date, row.until)
+
+
 def decision_of(name: str, row: DecisionRow, today: date, worse: Collection[str] = ()) -> Decision:
     """`worse` holds a clause for each way in which the benchmark is worse than the decision covers."""
     state = "expired" if _is_expired(row, today) else "worse" if worse else "holds"
     who, when = f" by {row.by}" * bool(row.by), f" on {row.date}" * bool(row.date)
     why = f" ({row.reason.rstrip('.')})" if row.reason else ""
+    until = f", until {row.until}" if row.until else ""
     since = {
-        "holds": f", until {row.until}" if row.until else "",
+        "holds": until,
         "expired": f", but that expired after {row.until}",
-        "worse": f", but it is worse now: {listing(dict.fromkeys(worse), 3)}",
+        "worse": f"{until}, but it is worse now: {listing(dict.fromkeys(worse), 3)}",
     }
     return Decision(
         benchmark=name,
@@ -71,7 +89,7 @@ def decision_of(name: str, row: DecisionRow, today: date, worse: Collection[str]
         date=row.date,
         until=row.until,
         state=state,
-        summary=" ".join(f"{_DONE[row.decision]}{who}{when}{why}{since[state]}.".split()),
+        summary=" ".join(f"{DONE[row.decision].capitalize()}{who}{when}{why}{since[state]}.".split()),
     )
 
 

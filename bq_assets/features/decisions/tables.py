@@ -1,9 +1,12 @@
-"""The table of decisions."""
+"""The tables of decisions and of owners."""
 
 import datetime as dt
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, NamedTuple
 
 from bq_assets.warehouse.table import BenchmarkName, Record, Table
+
+DONE = {"accept": "accepted", "retire": "retired"}
 
 
 class Decision(Record):
@@ -22,8 +25,36 @@ class Decision(Record):
     def holds(self) -> bool:
         return self.state == "holds"
 
+    @property
+    def label(self) -> str:
+        """One word for a screen: accepted or retired while it holds, and else its state."""
+        return DONE[self.decision] if self.holds else self.state
+
 
 DECISIONS = Table("decisions", Decision)
+
+
+class Decided(NamedTuple):
+    """What decisions.csv comes to."""
+
+    # By benchmark.
+    decisions: Mapping[str, Decision] = {}
+    # Why the file, or a row of it, does not count.
+    warnings: Sequence[str] = ()
+
+    @property
+    def holding(self) -> dict[str, str]:
+        """For each benchmark whose decision holds, "accepted" or "retired"."""
+        return {name: each.label for name, each in self.decisions.items() if each.holds}
+
+
+class DecisionWarning(Record):
+    """Why decisions.csv, or a row of it, did not count in the last run."""
+
+    text: str
+
+
+DECISION_WARNINGS = Table("internal.decision_warnings", DecisionWarning)
 
 
 class Owner(Record):

@@ -7,18 +7,17 @@ from typing import NamedTuple
 from bq_assets.alerts.episodes import resolving_at
 from bq_assets.config.settings import AlertSettings
 from bq_assets.features.quality.tables import Quality
-from bq_assets.features.recommendation.rule import DECISIVE
 from bq_assets.findings import Finding, Weight
 from bq_assets.metrics.quality import METRICS
 from bq_assets.metrics.status import is_below
 from bq_assets.wording import beside
 
 # These name the models that happen to lead or to be outvoted, which change while the cause stays.
-_OF_THE_WHOLE_BENCHMARK = ("saturated", "inverted", "mixed_keys")
+_OF_THE_WHOLE_BENCHMARK = ("saturated", "inverted", "mixed_keys", "at_chance", "too_little_data")
 
 
 class Cause(NamedTuple):
-    """One reason to fix or retire a benchmark."""
+    """One finding that is enough to decide a recommendation."""
 
     kind: str
     model: str = ""
@@ -58,11 +57,11 @@ def usual_levels(row: Quality) -> list[Level]:
 
 
 def causes_among(findings: Iterable[Finding]) -> list[Cause]:
-    """Every cause for `fix` or `retire`, whichever of the two is recommended."""
+    """Every decisive finding, whichever of them gives the recommendation."""
     return [
         Cause(each.kind, model)
         for each in findings
-        if each.weight is Weight.DECISIVE and each.kind in (*DECISIVE["fix"], *DECISIVE["retire"])
+        if each.weight is Weight.DECISIVE
         for model in (() if each.kind in _OF_THE_WHOLE_BENCHMARK else each.models) or [""]
     ]
 

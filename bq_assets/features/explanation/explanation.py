@@ -8,6 +8,8 @@ from functools import cached_property
 from bq_assets.engine import Feature, Line
 from bq_assets.engine.views import AsOfView
 from bq_assets.errors import InputError
+from bq_assets.features.decisions.reading import read_owners
+from bq_assets.features.decisions.tables import Decision
 from bq_assets.features.explanation.rows import LEAST_CHANGE, Movement, is_visible
 from bq_assets.features.explanation.summary import other_notes, why_null, with_step
 from bq_assets.features.history.causes import crossing, leading, main_change, movement, total_change
@@ -21,7 +23,7 @@ from bq_assets.features.quality.inversions import InversionReport
 from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.quality.tables import COHORT_QUALITY
 from bq_assets.features.recommendation.reading import read_advice
-from bq_assets.findings import Weight
+from bq_assets.findings import Weight, command
 from bq_assets.grouping import grouped
 from bq_assets.metrics.cbrc import peer_taus
 from bq_assets.metrics.status import ROUNDING_ERROR, is_below
@@ -41,6 +43,7 @@ class Explanation:
     name: str
     since: date | None = None
     until: date | None = None
+    decision: Decision | None = None
 
     def __post_init__(self) -> None:
         if self.until and (self.since is None or self.until < self.since):
@@ -98,17 +101,27 @@ class Explanation:
         """The stored recommendation, word for word, and then each of the other findings."""
         if not self.advice:
             yield Line(RECOMMENDATION, "It has no recommendation yet. The next `bq-assets run` gives it one.")
+            yield from self._decision()
             return
         verdict = self.advice.recommendation
         yield Line(RECOMMENDATION, verdict.recommendation)
         yield Line("reason", verdict.reason)
         yield Line("what to do", verdict.next_step)
+        yield from self._decision()
         texts, steps = {verdict.reason}, {verdict.next_step}
         for finding in self.findings:
             if finding.text not in texts:
                 yield Line("also found", finding.text if finding.next_step in steps else with_step(finding))
                 texts.add(finding.text)
                 steps.add(finding.next_step)
+
+    def _decision(self) -> Iterator[Line]:
+        """What the team has decided, and who answers for the benchmark."""
+        if decision := self.decision:
+            again = f" Act on it, or decide again with {command('decide', self.name)}."
+            yield Line("decision", decision.summary + ("" if decision.holds else again))
+        if owner := read_owners(self.reader.db).get(self.name):
+            yield Line("owner", owner)
 
     def _counts_against(self, metric: str) -> bool:
         """Whether the metric is too low for a reason that bears on the recommendation."""

@@ -20,6 +20,10 @@ def with_step(finding: Finding) -> str:
     return finding.text if finding.next_step == NO_ACTION else f"{finding.text} {finding.next_step}"
 
 
+def with_owner(text: str, owner: str | None) -> str:
+    return f"{text} Owner: {owner.removesuffix('.')}." if owner else text
+
+
 def as_warning(advice: Advice) -> str:
     """The warning, and the note, that would only repeat this recommendation."""
     return printable(f"{advice.recommendation.reason} {advice.recommendation.next_step}")

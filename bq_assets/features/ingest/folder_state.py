@@ -25,7 +25,7 @@ class FolderState:
 def fingerprint(project: Project, files: Sequence[Found], revision: int) -> str:
     """Changes with any file, setting, decision, owner or withdrawal, and with an upgrade."""
     stamps = [(file.path, file.stamp) for file in files]
-    decided = [row.cells() for row in project.decisions]
+    decided = [project.decisions.fault, *(row.cells() for row in project.decisions.rows)]
     owners = [entry.owner for entry in project.config.catalog.benchmarks]
     return content_key(stamps, project.config.as_json(), revision, code_version(), decided, owners)
 

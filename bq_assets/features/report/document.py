@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bq_assets.engine import Feature
+from bq_assets.features.decisions.reading import read_decided, read_owners
+from bq_assets.features.decisions.tables import Decided, Decision
 from bq_assets.features.quality.compute import worst_first
 from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.quality.tables import METRIC_VIEWS, Quality
@@ -20,13 +22,21 @@ MOST_DROPS = 2000
 
 
 def report_document(
-    reader: WarehouseReader, features: Mapping[str, Feature], *, questions: bool = False
+    reader: WarehouseReader,
+    features: Mapping[str, Feature],
+    *,
+    questions: bool = False,
+    decided: Decided | None = None,
 ) -> Row:
-    """All that the page shows, as the JSON that its scripts read. `questions` adds the text of suspect items."""
+    """All that the page shows, as the JSON that its scripts read. `questions` adds the text of suspect items.
+
+    Without `decided`, the decisions are as the last run found them.
+    """
     db, settings = reader.db, reader.config.settings
     thresholds, low_cbrc = settings.thresholds, settings.metrics.low_cbrc
     models = db.column("SELECT DISTINCT model FROM scores ORDER BY model")
     advice = read_advice(db)
+    decided, owners = decided or read_decided(db), read_owners(db)
     drops = _latest_drops(db)
     reasons: dict[str, dict[str, str | None]] = defaultdict(dict)
     for metric, view in METRIC_VIEWS.items():
@@ -46,11 +56,14 @@ def report_document(
                 "benchmark": row.benchmark,
                 **(vars(advice[row.benchmark].recommendation) if row.benchmark in advice else {}),
                 **vars(row),
+                "owner": owners.get(row.benchmark),
+                **_decision_fields(decided.decisions.get(row.benchmark)),
                 "below": [*row.breaches(low_cbrc)],
                 "why_null": reasons[row.benchmark],
             }
-            for row in _urgent_first(worst_first(reader.quality.values()), advice)
+            for row in _urgent_first(worst_first(reader.quality.values()), advice, decided)
         ],
+        "decision_warnings": decided.warnings,
         "details": benchmark_sections(reader, features, advice, models, questions=questions),
         "agreement": agreement,
         "pairs": _pairs(db, [row["benchmark"] for row in agreement]),
@@ -68,15 +81,25 @@ def write_report(
     *,
     questions: bool = False,
     key: str = "",
+    decided: Decided | None = None,
 ) -> None:
     """Write the page in one step. `key` goes into its head, so that a later run can tell whether it is current."""
-    write_whole(path, render_page(report_document(reader, features, questions=questions), key))
+    write_whole(
+        path, render_page(report_document(reader, features, questions=questions, decided=decided), key)
+    )
 
 
-def _urgent_first(quality: list[Quality], advice: Mapping[str, Advice]) -> list[Quality]:
-    """In the order of the recommendations, and otherwise as given."""
+def _urgent_first(quality: list[Quality], advice: Mapping[str, Advice], decided: Decided) -> list[Quality]:
+    """In the order of the recommendations, with those whose decision holds last, and otherwise as given."""
     place = {name: RECOMMENDATIONS.index(each.recommendation.recommendation) for name, each in advice.items()}
-    return sorted(quality, key=lambda row: place.get(row.benchmark, len(RECOMMENDATIONS)))
+    holding = decided.holding
+    return sorted(
+        quality, key=lambda row: (row.benchmark in holding, place.get(row.benchmark, len(RECOMMENDATIONS)))
+    )
+
+
+def _decision_fields(decision: Decision | None) -> Row:
+    return {"decision": decision and decision.label, "decision_summary": decision and decision.summary}
 
 
 def _latest_drops(db: Database) -> list[Row]:

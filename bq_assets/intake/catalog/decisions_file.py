@@ -4,13 +4,22 @@ import datetime as dt
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from bq_assets.config import limits
+from bq_assets.errors import InputError
 from bq_assets.intake.catalog.user_table import Layout, Line, UserTable
 
 DECISIONS_FILE = "decisions.csv"
 LAYOUT = Layout(
-    ("benchmark", "decision", "by", "reason", "date", "until"), ("benchmark", "decision"), ("date", "until")
+    columns=("benchmark", "decision", "by", "reason", "date", "until"),
+    required=("benchmark", "decision"),
+    dates=("date", "until"),
+    # With either date missed, a decision would cover more than was meant.
+    lookalikes={
+        "until": r"until|expir|deadline|(^|_)(till|ends?|due|valid)(_|$)|review_(by|date|on)",
+        "date": r"(^|_)(date|when)(_|$)|^decided(_on|_at)?$",
+    },
 )
 _SPELLINGS = {"accept": "accept", "accepted": "accept", "retire": "retire", "retired": "retire"}
 
@@ -31,8 +40,19 @@ class DecisionRow:
         return {name: str(getattr(self, name) or "") for name in LAYOUT.columns}
 
 
-def open_decisions(root: Path) -> UserTable:
-    return UserTable.read(root / DECISIONS_FILE, LAYOUT)
+class DecisionsFile(NamedTuple):
+    """The rows of decisions.csv, or the reason why it has none that count."""
+
+    rows: tuple[DecisionRow, ...] = ()
+    fault: str | None = None
+
+
+def read_decisions_file(root: Path) -> DecisionsFile:
+    """A faulty file gives no rows and no error, so that it neither hides a weakness nor stops the monitoring."""
+    try:
+        return DecisionsFile(decision_rows(UserTable.read(root / DECISIONS_FILE, LAYOUT)))
+    except InputError as error:
+        return DecisionsFile(fault=f"{error} No decision counts until that is corrected.")
 
 
 def decision_rows(table: UserTable) -> tuple[DecisionRow, ...]:

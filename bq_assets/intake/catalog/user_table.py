@@ -3,17 +3,22 @@
 import codecs
 import csv
 import io
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import date
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from filelock import FileLock
+
+from bq_assets.config.directory import WAREHOUSE_DIR
 from bq_assets.config.settings import Columns
 from bq_assets.errors import InputError
-from bq_assets.files import write_whole
+from bq_assets.files import drafting
 from bq_assets.intake.catalog.cells import is_blank, read_day, read_text
 from bq_assets.intake.catalog.entries import column_name, header_position, numbered_lines
 from bq_assets.readers.formats.encoding import as_utf8, encoding_of
@@ -34,6 +39,8 @@ class Layout(NamedTuple):
     # Every row must fill these.
     required: Sequence[str]
     dates: Sequence[str] = ()
+    # For a column that is costly to miss, a pattern for the other headers that people give it.
+    lookalikes: Mapping[str, str] = {}
 
 
 class Line(NamedTuple):
@@ -54,11 +61,19 @@ class UserTable:
     @classmethod
     def read(cls, path: Path, layout: Layout) -> Self:
         """A missing or empty file has no rows. A faulty header raises InputError."""
-        records = numbered_lines(path) if path.exists() else []
+        records = numbered_lines(path) if os.path.lexists(path) else []
         table = cls(path, layout, records, header_position(records, layout.required[0]))
         if table.header:
             table._check_header()
         return table
+
+    @classmethod
+    @contextmanager
+    def editing(cls, path: Path, layout: Layout) -> Iterator[Self]:
+        """As `read`, for a file in a data directory that is to be edited. Two commands take turns."""
+        # The lock is kept in the folder that git ignores.
+        with FileLock(path.parent / WAREHOUSE_DIR / f"{path.name}.lock"):
+            yield cls.read(path, layout)
 
     @property
     def header(self) -> list[str]:
@@ -131,8 +146,11 @@ class UserTable:
             if name in self.layout.columns and header.count(name) > 1:
                 raise self.fault(number, f"there are two {name!r} columns. Keep one of the two.")
             # A near miss of one of our columns would be ignored in silence.
-            if name not in self.layout.columns and (near := get_close_matches(name, absent, 1, 0.8)):
-                raise self.fault(number, f"unknown column {name!r}. Did you mean {near[0]!r}?")
+            near = get_close_matches(name, absent, 1, 0.8)
+            near += [c for c, like in self.layout.lookalikes.items() if c in absent and re.search(like, name)]
+            if name not in self.layout.columns and near:
+                fix = f"Did you mean {near[0]!r}? If it is your own, add an empty column {near[0]!r}."
+                raise self.fault(number, f"unknown column {name!r}. {fix}")
         for name in self.layout.required:
             if name in absent:
                 columns = ",".join(self.layout.columns)
@@ -171,12 +189,23 @@ class UserTable:
         if text.encode(name, "replace").decode(name) != text or (name == "utf_8" and was_ascii):
             # Excel reads UTF-8 only behind a byte order mark.
             name, mark = "utf_8", mark if text.isascii() else codecs.BOM_UTF8
+        if self.path.exists() and not os.access(self.path, os.W_OK):
+            raise InputError(f"{self.path} is read-only. It is untouched. Make it writable, then try again.")
         try:
-            write_whole(self.path.resolve(), mark + text.encode(name, "backslashreplace"))
+            with drafting(self.path.resolve()) as draft:
+                draft.write_bytes(mark + text.encode(name, "backslashreplace"))
+                self._check_draft(draft)
         except OSError as error:
             raise InputError(
                 f"{self.path} cannot be written ({error.strerror}). It is untouched. Check that you may write there."
             ) from None
+
+    def _check_draft(self, draft: Path) -> None:
+        """Refuse an edit that breaks the file, as by removing the one date that shows the order of day and month."""
+        try:
+            replace(self.read(draft, self.layout), path=self.path).lines()
+        except InputError as error:
+            raise InputError(f"Nothing was written, since this edit would leave a fault: {error}") from None
 
 
 def _is_day_first(cell: str) -> bool | None:

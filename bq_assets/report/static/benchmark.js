@@ -21,10 +21,11 @@ BQ.benchmarkPage = (() => {
   }
 
   function advice(row, { findings }) {
-    if (!row.recommendation) return BQ.section("Recommendation", prose(BQ.NO_ADVICE));
+    if (!row.recommendation) return BQ.section("Recommendation", prose(BQ.NO_ADVICE), BQ.decisionLine(row));
     const finding = ({ text, next_step }) => el("li", {}, el("p", {}, prose(text)), next_step && muted(next_step));
     return el("section", { class: "card advice" },
-      el("h2", {}, "Recommendation ", BQ.recommendation(row.recommendation)),
+      el("h2", {}, "Recommendation ", BQ.recommendation(row.recommendation), row.decision && [" ", BQ.decision(row.decision)]),
+      BQ.decisionLine(row),
       el("p", {}, prose(row.reason)), BQ.nextStep(row.next_step),
       findings.length ? [el("h3", {}, "Other findings"), el("ul", {}, findings.map(finding))] : null);
   }
@@ -234,7 +235,7 @@ BQ.benchmarkPage = (() => {
 
   return (name) => {
     const row = BQ.data.quality.find((each) => each.benchmark === name), own = BQ.data.details[name];
-    const facts = [row.domain, count(row.n_models, "model"), row.n_items && count(row.n_items, "item"), row.n_repeats > 1 && `${number(row.n_repeats, 1)} repeats`];
+    const facts = [row.domain, count(row.n_models, "model"), row.n_items && count(row.n_items, "item"), row.n_repeats > 1 && `${number(row.n_repeats, 1)} repeats`, row.owner && `Owner: ${row.owner}`];
     // A section with nothing to show gives a sentence that says why, or null.
     const sections = [advice, metrics, past, scores, ladders, peers, headroom, signals, items, subset].map((section) => section(row, own));
     return el(

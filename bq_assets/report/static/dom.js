@@ -41,10 +41,21 @@ const BQ = { data: JSON.parse(document.getElementById("data").textContent) };
     keep: { symbol: "✓", counted: "to keep", meaning: "nothing found counts against it" },
     unknown: { symbol: "?", counted: "unknown", meaning: "too little to go on" },
   };
+  // The same for a decision. While one holds, its benchmark is counted under it, and not under its recommendation.
+  BQ.DECISIONS = {
+    worse: { symbol: "!", meaning: "the results got worse after the decision" },
+    expired: { symbol: "!", meaning: "the decision's last day has passed" },
+    accepted: { symbol: "○", counted: "accepted", meaning: "the team lives with what was found", holds: true },
+    retired: { symbol: "○", counted: "retired", meaning: "the team no longer uses it", holds: true },
+  };
+  BQ.isDecided = (row) => Boolean(BQ.DECISIONS[row.decision]?.holds);
   BQ.NO_ADVICE = "These numbers have no recommendation yet. `bq-assets run` gives one to each benchmark.";
 
   const badge = (word, symbol) => el("span", { class: `badge is-${word}` }, el("span", { "aria-hidden": "true" }, `${symbol} `), word);
   BQ.recommendation = (word) => badge(word, BQ.RECOMMENDATIONS[word].symbol);
+  BQ.decision = (word) => badge(word, BQ.DECISIONS[word].symbol);
+  BQ.decisionLine = (row) => (row.decision
+    ? el("p", { class: BQ.isDecided(row) ? "decision" : "decision lapsed" }, el("strong", {}, "Decision: "), row.decision_summary) : null);
   BQ.dropStatus = (word) => badge(word, { loaded: "✓", rejected: "✕" }[word] ?? "○");
   BQ.nextStep = (words) => el("p", { class: "step" }, el("strong", {}, "Next step: "), BQ.prose(words));
 

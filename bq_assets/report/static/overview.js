@@ -5,19 +5,31 @@
   const STATUSES = ["degraded", "unknown", "partial", "healthy"];
   const UNFOLDED = 6;
   const details = new Map(Object.entries(data.details));
-  const having = (word) => data.quality.filter((row) => row.recommendation === word).length;
-  const given = data.recommendations.filter(having);
+  const having = (word) => data.quality.filter((row) => (BQ.isDecided(row) ? row.decision : row.recommendation) === word).length;
+  const given = data.recommendations.filter((word) => data.quality.some((row) => row.recommendation === word));
+  const decided = Object.keys(BQ.DECISIONS).filter((word) => data.quality.some((row) => row.decision === word));
   const named = (name) => el("a", { href: BQ.link(name) }, name);
 
   function headline() {
     if (!data.quality.length) return "No benchmark has been measured yet";
     if (!given.length) return `${BQ.count(data.quality.length, "benchmark")}, with no recommendation yet`;
-    return given.map((word) => `${having(word)} ${BQ.RECOMMENDATIONS[word].counted}`).join(", ");
+    return Object.entries({ ...BQ.RECOMMENDATIONS, ...BQ.DECISIONS }).filter(([word]) => having(word))
+      .map(([word, { counted }]) => `${having(word)} ${counted}`).join(", ");
   }
 
   function meanings() {
     if (!given.length) return data.quality.length ? el("p", {}, BQ.prose(BQ.NO_ADVICE)) : null;
-    return el("p", { class: "tallies muted" }, given.map((word) => el("span", {}, BQ.recommendation(word), ` ${BQ.RECOMMENDATIONS[word].meaning}`)));
+    return el("p", { class: "tallies muted" },
+      given.map((word) => el("span", {}, BQ.recommendation(word), ` ${BQ.RECOMMENDATIONS[word].meaning}`)),
+      decided.map((word) => el("span", {}, BQ.decision(word), ` ${BQ.DECISIONS[word].meaning}`)));
+  }
+
+  function decisionsToReview() {
+    const lapsed = data.quality.filter((row) => row.decision && !BQ.isDecided(row))
+      .map((row) => el("li", {}, el("h3", {}, named(row.benchmark)), el("p", {}, row.decision_summary)));
+    const faults = data.decision_warnings.map((text) => el("li", {}, el("h3", {}, "decisions.csv"), el("p", {}, BQ.prose(text))));
+    if (!lapsed.length && !faults.length) return null;
+    return BQ.section("Decisions to review", BQ.prose("These hold nothing back now. To decide again, use `bq-assets decide`."), shortList([...faults, ...lapsed], "entries"));
   }
 
   function rejections() {
@@ -80,20 +92,26 @@
   // A value that is marked as too low is never left unexplained, least of all beside `keep`.
   function advice(row) {
     const breaches = details.get(row.benchmark).findings.filter(({ explains }) => row.below.includes(explains));
-    return [el("p", {}, BQ.prose(row.reason)), BQ.nextStep(row.next_step), breaches.map(({ text }) => el("small", {}, BQ.prose(text)))];
+    const reason = row.reason && el("p", { class: BQ.isDecided(row) ? "muted" : null }, BQ.prose(row.reason));
+    const step = row.next_step && !BQ.isDecided(row) ? BQ.nextStep(row.next_step) : null;
+    return [BQ.isDecided(row) && BQ.decisionLine(row), reason, step, breaches.map(({ text }) => el("small", {}, BQ.prose(text)))];
   }
 
   function benchmarks() {
     const facts = (row) => el("small", {}, [row.domain, BQ.count(row.n_models, "model")].filter(Boolean).join(" · "));
+    const owner = (row) => row.owner && el("small", {}, `Owner: ${row.owner}`);
+    const badges = (row) => el("div", { class: BQ.isDecided(row) ? "badges decided" : "badges" },
+      BQ.recommendation(row.recommendation), row.decision && BQ.decision(row.decision));
+    const urgency = (row) => data.recommendations.indexOf(row.recommendation) + (BQ.isDecided(row) ? data.recommendations.length : 0);
     const columns = [
-      { key: "benchmark", label: "Benchmark", render: (row) => [named(row.benchmark), facts(row)] },
-      { key: "recommendation", label: "Recommendation", render: (row) => BQ.recommendation(row.recommendation), order: (row) => data.recommendations.indexOf(row.recommendation) },
+      { key: "benchmark", label: "Benchmark", render: (row) => [named(row.benchmark), facts(row), owner(row)] },
+      { key: "recommendation", label: "Recommendation", render: badges, order: urgency },
       { key: "reason", label: "Reason and next step", render: advice },
       ...METRICS.map((metric) => ({ key: metric, label: metric.toUpperCase(), render: (row) => measure(row, metric) })),
       { key: "status", label: "Status", order: (row) => STATUSES.indexOf(row.status) },
     ];
     const fields = Object.keys(data.quality[0]).filter((key) => key !== "below" && key !== "why_null");
-    const searched = ["benchmark", "domain", "recommendation", "reason", "next_step", "status"];
+    const searched = ["benchmark", "domain", "recommendation", "reason", "next_step", "status", "owner", "decision", "decision_summary"];
     const known = METRICS.filter((metric) => data.quality.some((row) => row[metric] != null));
     const terms = [...known.map((metric) => [metric.toUpperCase(), BQ.MEANINGS[metric]]), ["Status", BQ.MEANINGS.status]];
     return el("section", { class: "card benchmarks" },
@@ -127,7 +145,7 @@
   BQ.overviewPage = () => {
     const start = () => BQ.section("To begin", null, el("p", {}, BQ.prose(
       "Put evaluation results in the data directory's `drops/` folder, then run `bq-assets run`. To see a simulated example first, run `bq-assets init demo --demo`.")));
-    return el("div", {}, el("h1", {}, headline()), meanings(), rejections(),
+    return el("div", {}, el("h1", {}, headline()), meanings(), rejections(), decisionsToReview(),
       data.quality.length ? [benchmarks(), alsoOpen(), map()] : [alsoOpen(), start()]);
   };
 })();

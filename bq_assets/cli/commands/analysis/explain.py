@@ -17,15 +17,19 @@ def explain(
     data: DataOption = None,
 ) -> None:
     """A benchmark's recommendation, all that was found, and what moved its numbers."""
-    from bq_assets.cli.output import emit, progress
+    from bq_assets.cli.output import emit, progress, warn
     from bq_assets.cli.screens.explanation import draw_explanation
     from bq_assets.features.explanation.explanation import Explanation
     from bq_assets.features.explanation.rows import LINE_COLUMNS, is_negligible, line_row
-    from bq_assets.features.registry import FEATURES, open_reader
+    from bq_assets.features.registry import FEATURES, judge_now, open_reader
+    from bq_assets.intake.project import Project
 
     with open_reader(data) as reader, progress("Explaining"):
-        explanation = Explanation(reader, FEATURES.values(), reader.benchmark_named(benchmark), since, until)
+        name = reader.benchmark_named(benchmark)
+        decided, _ = judge_now(reader.db, Project.open(data))
+        explanation = Explanation(reader, FEATURES.values(), name, since, until, decided.decisions.get(name))
         lines = explanation.lines()
+    warn(decided.warnings)
     legible = [line for line in lines if not is_negligible(line)]
     shown = [line for line in legible if everything or not line.is_detail]
     columns: tuple[str, ...] = LINE_COLUMNS

@@ -17,15 +17,19 @@ def report(
     data: DataOption = None,
 ) -> None:
     """Write one self-contained HTML page about all benchmarks."""
-    from bq_assets.features.registry import FEATURES, open_reader
+    from bq_assets.cli.output import warn
+    from bq_assets.features.registry import FEATURES, judge_now, open_reader
     from bq_assets.features.report.document import write_report
+    from bq_assets.intake.project import Project
 
     # Only a page may be replaced, so that a slip cannot destroy a drop or the warehouse.
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {out} is not an HTML file. Give a name that ends in .html.")
     with open_reader(data) as reader:
+        decided, _ = judge_now(reader.db, Project.open(data))
+        warn(decided.warnings)
         try:
-            write_report(reader, FEATURES, out, questions=questions)
+            write_report(reader, FEATURES, out, questions=questions, decided=decided)
         except OSError as error:
             raise InputError(
                 f"{out} cannot be written ({error.strerror}). Give --out a file in a folder that you can write to."

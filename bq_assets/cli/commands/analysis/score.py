@@ -36,9 +36,9 @@ def score(
     from bq_assets.cli.screens.quality import IN_MARKDOWN, Outcome, print_quality
     from bq_assets.cli.screens.remarks import Remarks
     from bq_assets.config.directory import locate
-    from bq_assets.features.in_memory import score_files
+    from bq_assets.features.in_memory import decisions_on, score_files
     from bq_assets.features.ingest.files import data_directory_among, find_files
-    from bq_assets.intake.project import read_config
+    from bq_assets.intake.project import Project, read_config
 
     only_one({"--dry-run": dry_run, "--check": check})
     only_one({"--dry-run": dry_run, "--fail-on": bool(fail_on), "--metrics-only": metrics_only})
@@ -57,13 +57,15 @@ def score(
         return
     with progress("Reading") as update:
         scored = score_files(files, config, update, metrics_only=metrics_only)
+        project = Project(root, config)
+        decided = decisions_on(scored, project, are_all=data_directory_among(paths) == root)
     remarks = Remarks(output, scored.rows, scored.advice)
-    remarks.warn(scored.warnings)
+    remarks.warn([*scored.warnings, *decided.warnings])
     remarks.reject(scored.rejections)
     remarks.assume(scored.assumptions, "see `--dry-run`")
-    found = Outcome(scored.rows, None if metrics_only else scored.advice)
+    found = Outcome(scored.rows, None if metrics_only else scored.advice, decided, config)
     print_quality(found, output, remarks, IN_MARKDOWN)
     finish(
         degraded=found.recommends(failing) or (check and found.is_degraded),
-        incomplete=bool(scored.rejections),
+        incomplete=bool(scored.rejections or project.decisions.fault),
     )

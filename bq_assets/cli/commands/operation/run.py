@@ -64,7 +64,7 @@ def run(
         if failure and delivery and not failure.was_interrupted:
             announce_failure(project.root, outcome.run_id, failure.message, is_published=True)
         update("Reading the recommendations")
-        headline, rows, advice = summarise_run(project, notes, as_of if about_past else None)
+        headline, rows, advice, decided = summarise_run(project, notes, as_of if about_past else None)
     remarks = Remarks(output, rows, advice)
     remarks.warn(notes.warnings)
     if failure:
@@ -80,12 +80,14 @@ def run(
     if as_of:
         empty = f"No result is dated {as_of} or earlier."
     steady = {row.benchmark: "steady" for row in rows if row.status == "degraded" and not about_past}
-    found = Outcome(rows, advice, steady | notes.alert_labels)
+    found = Outcome(rows, advice, decided, project.config, steady | notes.alert_labels)
     print_quality(
         found, output, remarks, IN_MARKDOWN if about_past else "See `bq-assets explain NAME`.", empty
     )
     is_worse = any(label in ("new", "worse") for label in notes.alert_labels.values())
     finish(
         degraded=found.recommends(failing) or (is_worse if check_changes else check and found.is_degraded),
-        incomplete=bool(notes.rejections or undelivered or failure),
+        incomplete=bool(
+            notes.rejections or undelivered or failure or (not about_past and project.decisions.fault)
+        ),
     )
