@@ -17,7 +17,7 @@ def benchmark_asset(monitor: Monitor) -> dg.AssetsDefinition:
         monitor.key(BENCHMARK_ASSET),
         description="One partition for each benchmark: its recommendation, four metrics, history and drops.",
         deps=[
-            monitor.key("recommendation_history"),
+            monitor.key("decisions"),
             dg.AssetDep(monitor.key(REPLAY_ASSET), partition_mapping=dg.AllPartitionMapping()),
         ],
         group_name=monitor.name(HISTORY_ASSET.group),

@@ -43,8 +43,6 @@ def quality_chart(quality: Sequence[Quality]) -> dict[str, dg.MarkdownMetadataVa
 
 def history_chart(changes: Sequence[Row]) -> dict[str, dg.MarkdownMetadataValue]:
     """DS and CAD over time, from the days on which they changed. A value holds until the next of those days."""
-    if not changes:
-        return {}
     first, last = changes[0]["as_of"], changes[-1]["as_of"]
     top = max(1, *(row["ds"] or 0 for row in changes))
     # The last values get a stretch of their own, so the chart stays true until they change.

@@ -1,7 +1,6 @@
 """Each benchmark's page, which is the latest event of its partition, and the list of those partitions."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -12,10 +11,14 @@ from bq_assets.defs.assets.charts import history_chart
 from bq_assets.defs.assets.metadata import Metadata, table
 from bq_assets.defs.internals import DATA_VERSION_TAG, partition_versions
 from bq_assets.defs.monitor import Monitor
+from bq_assets.engine import session
 from bq_assets.engine.matrices import feeding_drops
+from bq_assets.features.decisions.reading import read_decisions, read_owners
+from bq_assets.features.decisions.tables import Decision
 from bq_assets.features.quality.tables import QUALITY, Quality
 from bq_assets.features.recommendation.compute import Advice
 from bq_assets.features.recommendation.reading import read_advice
+from bq_assets.grouping import grouped
 from bq_assets.keys import cache_key
 from bq_assets.metrics.quality import METRICS
 from bq_assets.metrics.status import is_below
@@ -43,6 +46,8 @@ class Page:
 
     row: Quality
     advice: Advice | None
+    decision: Decision | None
+    owner: str | None
     drops: list[str]
     # The days on which its DS, its CAD or a threshold changed.
     changes: list[Row]
@@ -91,13 +96,30 @@ def _list_partitions(instance: dg.DagsterInstance, monitor: Monitor, wanted: set
 
 
 def _read_pages(db: Database) -> dict[str, Page]:
-    advice, drops, changes = read_advice(db), feeding_drops(db), defaultdict(list)
-    for change in db.rows(_CHANGES):
-        changes[change["benchmark"]].append(change)
+    advice, decisions, owners, drops = read_advice(db), read_decisions(db), read_owners(db), feeding_drops(db)
+    changes = grouped((change.pop("benchmark"), change) for change in db.rows(_CHANGES))
     return {
-        partition_key(name := row.benchmark): Page(row, advice.get(name), drops.get(name, []), changes[name])
+        partition_key(name := row.benchmark): Page(
+            row,
+            advice.get(name),
+            decisions.get(name),
+            owners.get(name),
+            drops.get(name, []),
+            _up_to_now(changes.get(name, []), row),
+        )
         for row in db.read(QUALITY)
     }
+
+
+def _up_to_now(changes: list[Row], row: Quality) -> list[Row]:
+    """The changes, ending in the current values. The history lags when `quality` was materialised without it."""
+    current = {column: getattr(row, column) for column in ("ds", "cad", "min_ds", "min_cad")}
+    if changes and current.items() <= changes[-1].items():
+        return changes
+    return [
+        *changes,
+        current | {"as_of": max([session.utc_now().date(), *(each["as_of"] for each in changes)])},
+    ]
 
 
 def _version(page: Page | None) -> str:
@@ -118,6 +140,8 @@ def _metadata(page: Page) -> Metadata:
     return {
         "benchmark": printable(row.benchmark),
         **(_advice_metadata(page.advice) if page.advice else {"recommendation": NO_ADVICE}),
+        "decision": printable(page.decision.summary if page.decision else "none"),
+        "owner": printable(page.owner or "none"),
         "status": row.status,
         **{metric.upper(): dg.FloatMetadataValue(value) for metric, value in row.values.items()},
         "metrics": table([_reading(row, metric) for metric in METRICS]),
