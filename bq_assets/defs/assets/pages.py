@@ -19,7 +19,7 @@ from bq_assets.features.quality.tables import QUALITY, Quality
 from bq_assets.features.recommendation.compute import Advice
 from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.grouping import grouped
-from bq_assets.keys import cache_key
+from bq_assets.keys import cache_key, code_version
 from bq_assets.metrics.quality import METRICS
 from bq_assets.metrics.status import is_below
 from bq_assets.warehouse.database import Database, Row
@@ -123,7 +123,7 @@ def _up_to_now(changes: list[Row], row: Quality) -> list[Row]:
 
 
 def _version(page: Page | None) -> str:
-    return cache_key(page) if page else _NO_BENCHMARK_VERSION
+    return cache_key(code_version(), page) if page else _NO_BENCHMARK_VERSION
 
 
 def _event(monitor: Monitor, key: str, page: Page | None) -> dg.AssetMaterialization:
