@@ -22,6 +22,7 @@ from bq_assets.intake.catalog.entries import BenchmarkEntry, Catalog, read_catal
 from bq_assets.intake.catalog.subsets import EXCLUSIONS_FILE, Subset, read_exclusions, read_subsets
 from bq_assets.intake.discovery.files import Found
 from bq_assets.intake.discovery.folders import find_drops
+from bq_assets.intake.gate.suites.files import SuiteFile, read_suite_files
 
 
 class Config(BaseModel):
@@ -33,6 +34,7 @@ class Config(BaseModel):
     catalog: Catalog = Catalog()
     exclusions: dict[str, tuple[str, ...]] = {}
     selections: tuple[Subset, ...] = ()
+    suites: tuple[SuiteFile, ...] = ()
 
     @field_validator("settings")
     @classmethod
@@ -128,6 +130,7 @@ def read_config(root: Path | None, models: Path | None = None, benchmarks: Path 
         catalog=read_catalog(models or own(MODELS_FILE), benchmarks or own(BENCHMARKS_FILE)),
         exclusions=read_exclusions(root) if root else {},
         selections=read_subsets(root) if root else (),
+        suites=read_suite_files(root) if root else (),
     )
 
 

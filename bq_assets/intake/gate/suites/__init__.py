@@ -1,0 +1,1 @@
+"""The suites of expectations that a user adds to the gate."""
