@@ -64,6 +64,7 @@ def score_reading(name: str, reading: Reading, config: Config) -> Scored:
     """As `score_files`, for rows that have been read already, such as those of a DataFrame."""
     admission = fresh_admission(config, lambda text: None)
     batch = admission.admit([Examined(Found(name, name, ""), within_limits(reading))])
+    admission.warnings += admission.cautions()
     with open_workers(config.settings) as workers:
         return _score(admission, [batch], config, workers, lambda text: None)
 

@@ -41,7 +41,7 @@ def test_a_run_shows_row_counts_and_the_gates_verdicts(folder, materialise):
     assert len(result.get_asset_materialization_events()) == len(GRAPH.assets)
     assert announced(result)["results"].metadata["dagster/row_count"].value == 80
     checks = result.get_asset_check_evaluations()
-    assert len(checks) == len(RULES) + 2
+    assert len(checks) == len(RULES) + 3
     (failed,) = [check for check in checks if not check.passed]
     assert "bad.csv" in failed.metadata["faults"].records[0].data["fault"]
     assert folder.query("select benchmark, status from quality") == [("sums", "healthy")]

@@ -2,14 +2,13 @@ import random
 
 import pytest
 
-from bq_assets.intake.gate import expectations
-from bq_assets.intake.gate.expectations import check_with_great_expectations
+from bq_assets.intake.gate.expectations import SuiteGate
 from bq_assets.intake.gate.rules import RULES, check_directly
 from bq_assets.readers.dispatch import read_file
 from bq_assets.readers.options import ReadOptions
 
 HEAD = "model,benchmark,item,score\n"
-BOUNDS = {"ten": (1, 10), "hundred": (0, 100)}.get
+BOUNDS = {"ten": (1, 10), "hundred": (0, 100), "unit": (0, 1), "o\\": (0, 5), "p`@x`'": (0, 5)}.get
 
 
 @pytest.fixture
@@ -71,8 +70,7 @@ def test_every_failing_rule_shows_five_places_and_counts_the_rest(read):
     assert "3 more places" in problems[5].what
 
 
-def test_both_gates_find_the_same_problems(read, monkeypatch, capfd):
-    monkeypatch.setattr(expectations, "MANY_ROWS", 20)
+def test_both_gates_find_the_same_problems(read, capfd):
     rng = random.Random(1)
 
     def cell(good, bad, rate):
@@ -84,7 +82,7 @@ def test_both_gates_find_the_same_problems(read, monkeypatch, capfd):
         rate = rng.choice([0, 0.02, 0.4])
         columns = {
             "model": (["a", "NA"], [""]),
-            "benchmark": (["b", "ten", "hundred"], [""]),
+            "benchmark": (["b", "ten", "hundred", "unit", "o\\", "p`@x`'"], [""]),
             "score": (["1", "0.5", "true", ""], ["n/a?", "7", "-1", "101", "5%", "1e999"]),
             "date": (["2025-01-01", ""], ["soon"]),
         } | rng.choice([{}, {"item": (["1", "2"], [""])}])
@@ -92,7 +90,7 @@ def test_both_gates_find_the_same_problems(read, monkeypatch, capfd):
         readings.append(read("\n".join(map(",".join, [columns, *lines]))))
 
     direct = check_directly(readings, BOUNDS)
-    assert check_with_great_expectations(readings, BOUNDS) == direct
+    assert SuiteGate()(readings, BOUNDS) == direct
     assert [] in direct
     assert {problem.rule for problems in direct for problem in problems} == {rule.name for rule in RULES}
     assert capfd.readouterr() == ("", "")

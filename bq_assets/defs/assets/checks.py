@@ -5,14 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 
 import dagster as dg
 
+from bq_assets.defs.assets.gate_checks import gate_results, gate_specs
 from bq_assets.defs.assets.metadata import table
 from bq_assets.defs.monitor import Monitor
-from bq_assets.engine.ledger import read_ledger
 from bq_assets.features.quality.tables import QUALITY, Quality
 from bq_assets.features.recommendation.compute import Advice
 from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.features.recommendation.rule import RECOMMENDATIONS
-from bq_assets.intake.gate.rules import RULES
 from bq_assets.metrics.status import is_below
 from bq_assets.warehouse.database import Database, Row
 from bq_assets.wording import count
@@ -22,10 +21,7 @@ THRESHOLD_METRICS = ("ds", "cad")
 
 def check_specs(monitor: Monitor) -> list[dg.AssetCheckSpec]:
     return [
-        *(
-            dg.AssetCheckSpec(rule.name, asset=monitor.key("drops"), description=rule.description)
-            for rule in RULES
-        ),
+        *gate_specs(monitor.key("drops")),
         *(
             dg.AssetCheckSpec(
                 f"{metric}_meets_threshold",
@@ -40,25 +36,10 @@ def check_specs(monitor: Monitor) -> list[dg.AssetCheckSpec]:
 def evaluate_checks(
     db: Database, monitor: Monitor, wanted: Collection[dg.AssetCheckKey]
 ) -> list[dg.AssetCheckResult]:
-    problems = [problem for version in read_ledger(db).rejected() for problem in version.problems]
-    results = [
-        _gate_result(monitor.key("drops"), rule.name, [text for name, text in problems if name == rule.name])
-        for rule in RULES
-    ]
+    results = gate_results(db, monitor.key("drops"))
     key, quality, advice = monitor.key(QUALITY.name), db.read(QUALITY), read_advice(db)
     results += [_threshold_result(key, metric, quality, advice) for metric in THRESHOLD_METRICS]
     return [result for result in results if result.check_name in {key.name for key in wanted}]
-
-
-def _gate_result(key: dg.AssetKey, rule: str, faults: list[str]) -> dg.AssetCheckResult:
-    """Fails while a file in the folder is rejected for breaking the rule."""
-    return dg.AssetCheckResult(
-        asset_key=key,
-        check_name=rule,
-        passed=not faults,
-        description=f"{count(len(faults), 'fault')} in rejected drops." if faults else None,
-        metadata={"faults": table([{"fault": fault} for fault in faults])} if faults else {},
-    )
 
 
 def _threshold_result(

@@ -45,7 +45,7 @@ def find_files(paths: Sequence[Path], config: Config, root: Path | None) -> list
 
 
 def fresh_admission(config: Config, progress: Progress) -> Admission:
-    """A gate with an empty ledger, which checks the rules without Great Expectations."""
+    """A gate with an empty ledger, which needs Great Expectations only for the user's own suites."""
     return Admission(
         Ledger(),
         config.settings,
@@ -54,4 +54,5 @@ def fresh_admission(config: Config, progress: Progress) -> Admission:
         datetime.now(UTC),
         on_file=lambda path: progress(f"Reading {path}"),
         follows_parts=True,
+        suites=config.suites,
     )

@@ -71,7 +71,7 @@ def preview(files: Sequence[Found], config: Config, progress: Callable[[str], No
             row = replace(row, status=version.status, reason=version.reason)
             rows.append(replace(row, unused_columns=unused or None, assumptions=own or None))
     warnings = [f"{name}: {text}" for name, own in remarks.items() for text in own.warnings]
-    return DryRun(rows, assumptions, [*store.warnings(), *warnings])
+    return DryRun(rows, assumptions, [*admission.cautions(), *store.warnings(), *warnings])
 
 
 def _contents(version: DropVersion, facts: pa.Table, score_header: str | None) -> list[Preview]:

@@ -13,6 +13,7 @@ from bq_assets.engine.matrices import matrix_rows
 from bq_assets.engine.releases import REREADINGS, Rereadings
 from bq_assets.engine.snapshots import CURRENT, OBSERVED, Snapshot, read_config, save_config
 from bq_assets.features.ingest.folder_state import fingerprint
+from bq_assets.features.ingest.gate_record import note_breaches, note_suites
 from bq_assets.features.ingest.inputs import Cutoff, Facts, fact_store
 from bq_assets.features.ingest.rereading import unchanged_files, under_settings, vanished_benchmarks
 from bq_assets.features.ingest.tables import ResultCount
@@ -20,6 +21,7 @@ from bq_assets.features.ingest.whole_archives import in_place_of_whole_archives
 from bq_assets.intake.discovery.files import Found
 from bq_assets.intake.discovery.folders import missing_folders
 from bq_assets.intake.gate.admission import Admission
+from bq_assets.intake.gate.expectations import SuiteGate
 from bq_assets.intake.gate.former_files import FormerFiles
 from bq_assets.intake.ledger.versions import Ledger
 from bq_assets.intake.project import Config
@@ -29,6 +31,7 @@ from bq_assets.version import __version__
 def load_drops(session: Session) -> Figures:
     """Pass each new or changed file through the gate, and store the rows of those that it accepts."""
     db, config, notes = session.db, session.config, session.notes
+    note_suites(db, config.suites)
     ledger = read_ledger(db)
     known = {(version.id, version.reason) for version in ledger.rejected()}
     loaded_before = {version.path for version in ledger.versions.values() if version.added_in}
@@ -40,6 +43,7 @@ def load_drops(session: Session) -> Figures:
     for accepted in in_place_of_whole_archives(db, ledger, files, admission.admit_files(files)):
         add_facts(db, ledger, accepted)
     save_ledger(db, ledger)
+    note_breaches(db, admission.breaches)
     session.warnings += dict.fromkeys([*earlier_warnings, *admission.warnings])
     notes.folder_fingerprint = fingerprint(session.project, files, ledger.revision)
     added = [version for version in ledger.versions.values() if (version.added_in or 0) >= first_revision]
@@ -80,6 +84,7 @@ def _read_again_after_upgrade(session: Session, ledger: Ledger, files: Sequence[
                 add_facts(db, ledger, accepted)
         due |= {file.path for file in former}
         warnings = admission.warnings
+        note_breaches(db, admission.breaches)
         if ledger.revision == admission.revision:
             revisions.append(admission.revision)
             warnings += vanished_benchmarks(ledger, read_holdings(db), session.config)
@@ -88,17 +93,16 @@ def _read_again_after_upgrade(session: Session, ledger: Ledger, files: Sequence[
 
 
 def _admission(session: Session, ledger: Ledger, config: Config) -> Admission:
-    # Imported here, since Great Expectations takes seconds to load and only a run needs it.
-    from bq_assets.intake.gate.expectations import check_with_great_expectations
-
+    """An admission that reads under a config, and always checks with today's suites."""
     return Admission(
         ledger,
         config.settings,
         config.catalog,
-        check_with_great_expectations,
+        SuiteGate(),
         session.now,
         workers=session.workers,
         holdings=read_holdings(session.db),
+        suites=session.config.suites,
     )
 
 

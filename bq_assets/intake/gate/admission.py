@@ -14,18 +14,22 @@ from bq_assets.intake.catalog.entries import Catalog
 from bq_assets.intake.catalog.roster import build_roster
 from bq_assets.intake.discovery.contents import companion_files
 from bq_assets.intake.discovery.files import Found
+from bq_assets.intake.gate.breaches import OWN_RULE, Breach, Label
 from bq_assets.intake.gate.changed_files import Examined, Examiner, Touched
 from bq_assets.intake.gate.inspection import Inspection, Summary, summarise
 from bq_assets.intake.gate.limits import Census
 from bq_assets.intake.gate.rules import Gate
+from bq_assets.intake.gate.suites.checking import OwnSuites
+from bq_assets.intake.gate.suites.files import SuiteFile
 from bq_assets.intake.ledger.arrivals import Arrivals, is_in_future
 from bq_assets.intake.ledger.facts import Holding, counted, to_facts
 from bq_assets.intake.ledger.known_rows import KnownRows
 from bq_assets.intake.ledger.recognition import Arrival, unpacked_name
 from bq_assets.intake.ledger.versions import DropVersion, Ledger
+from bq_assets.intake.ledger.withdrawals import withdraw_command
 from bq_assets.readers.path_dates import ISO_DATE
 from bq_assets.readers.rows import Problem
-from bq_assets.wording import listing, storable
+from bq_assets.wording import count, listing, storable
 from bq_assets.workers import Workers
 
 # The gate has a fixed cost for each call, so small files go through it together.
@@ -50,11 +54,16 @@ class Admission:
     workers: Workers | None = None
     # What the ledger's drops hold.
     holdings: Sequence[Holding] = ()
+    # The user's own, which a drop meets once it has passed the gate.
+    suites: Sequence[SuiteFile] = ()
 
     def __post_init__(self) -> None:
         self.revision = self.ledger.revision + 1
         self.score_headers: dict[str, str | None] = {}
         self.unused_columns: dict[str, Mapping[str, str]] = {}
+        # By path, for every file that this pass has checked.
+        self.breaches: dict[str, list[Breach]] = {}
+        self._own_suites = OwnSuites(self.suites)
         counting = list(counted(self.holdings, self.ledger.counting_versions()))
         self._census = Census(counting)
         self._known = KnownRows(self.ledger, self.holdings)
@@ -69,7 +78,9 @@ class Admission:
             if each.status == "rejected"
             for key in (each.digest, unpacked_name(each.path))
         )
-        self.examiner = Examiner(self.ledger, self.settings, self.catalog, self.on_file, self.warnings)
+        self.examiner = Examiner(
+            self.ledger, self.settings, self.catalog, self.on_file, self.warnings, self.suites
+        )
 
     def admit_files(self, files: Sequence[Found]) -> Iterator[Accepted]:
         """Record what becomes of each file that is new or changed, and yield the accepted drops in batches.
@@ -94,6 +105,7 @@ class Admission:
         if self.follows_parts:
             yield from self._admit_in_batches(self.examiner.main_files(files))
         self.examiner.close()
+        self.warnings += self.cautions()
 
     def _turn(self, file: Found) -> tuple[bool, bool, str]:
         """Return a file's place in the order of reading. Of two files with the same rows, the later is the copy."""
@@ -133,7 +145,24 @@ class Admission:
         readings = [each.reading for each in batch]
         problems = self.gate(readings, lambda name: self.catalog.benchmark(name).bounds)
         for examined, own in zip(batch, problems, strict=True):
-            self._record(examined, own)
+            own = own or list(self._own_suites.breaches(examined.reading))
+            self.breaches[examined.file.path] = [each for each in own if isinstance(each, Breach)]
+            self._record(
+                examined, [each for each in own if not isinstance(each, Breach) or each.unmet.label.rejects]
+            )
+
+    def cautions(self) -> list[str]:
+        """Return a warning for each expectation below critical that files of this pass have not met."""
+        unmet: dict[Label, list[str]] = grouped(
+            (each.unmet.label, storable(each.describe(path)))
+            for path, own in self.breaches.items()
+            for each in own
+            if not each.unmet.label.rejects
+        )
+        return [
+            f"{first} It is not met by {count(len(others), 'other drop')} either." if others else first
+            for first, *others in unmet.values()
+        ]
 
     def _accepted(self) -> Accepted:
         """Return the versions that have added rows since the last call, with their facts."""
@@ -181,6 +210,11 @@ class Admission:
         if problems:
             messages = tuple((problem.rule, storable(problem.describe(file.path))) for problem in problems)
             reason = "\n".join(message for _, message in messages)
+            if problems[0].rule == OWN_RULE and (loaded := self._loaded_from(seen)):
+                reason += (
+                    "\nIts results were loaded before, and still count. "
+                    f"To take them out, run `{withdraw_command(loaded.path)}`."
+                )
             version = replace(version, status="rejected", reason=reason, problems=messages)
             self.ledger.put(replace(version, content_id=self._rejected_elsewhere(version)))
             return
@@ -216,6 +250,12 @@ class Admission:
         version = self._dated_after_earlier_loads(version, summary)
         again = partial(self.examiner.read_again, file)
         self._arrivals.add(Arrival(version, reading.rows, reading.notes, seen.continues, again))
+
+    def _loaded_from(self, seen: Inspection) -> DropVersion | None:
+        """Return the loaded version that has the rows of these very bytes, at whatever path, or None."""
+        same = self.ledger.having("digest", seen.digest)
+        originals = (self.ledger.versions[each.duplicate_of or each.id] for each in same)
+        return next((each for each in originals if each.status == "loaded"), None)
 
     def _rejected_elsewhere(self, version: DropVersion) -> int | None:
         """Return the content of a rejected file that this one is a moved, copied or packed form of, or None."""

@@ -17,6 +17,7 @@ from bq_assets.intake.discovery.files import Found, stamp_of
 from bq_assets.intake.discovery.folders import names_in_path, read_options
 from bq_assets.intake.discovery.neighbours import stands_alone
 from bq_assets.intake.gate.inspection import Inspection, inspect_file
+from bq_assets.intake.gate.suites.files import SuiteFile
 from bq_assets.intake.ledger.versions import DropVersion, Ledger
 from bq_assets.keys import content_key
 from bq_assets.readers.options import ReadOptions
@@ -76,11 +77,13 @@ class Examiner:
         catalog: Catalog,
         on_file: Callable[[str], None],
         warnings: list[str],
+        suites: Sequence[SuiteFile],
     ) -> None:
         self._ledger, self._settings, self._catalog = ledger, settings, catalog
         self._on_file, self._warnings = on_file, warnings
         scales = [(entry.name, entry.aliases, entry.bounds) for entry in catalog.benchmarks if entry.bounds]
         self._scales_cache_key = content_key(scales)
+        self._suites_cache_keys = [content_key(suites)] if suites else []
         self._read: set[str] = set()
         self._main_files: dict[str, Found] = {}
         self._due: set[str] = set()
@@ -176,8 +179,9 @@ class Examiner:
         kind = id(file.folder), None if names is None else tuple(names.items())
         if kind not in self._plans:
             options = read_options(file, self._settings, self._catalog)
-            # A new release reads every file again, so that its corrections reach stored results.
-            cache_key = content_key(options, __version__)
+            # A new release reads every file again, so that its corrections reach stored results. So does a
+            # change to the user's suites, so that every file in the folder has met them or is named.
+            cache_key = content_key(options, __version__, *self._suites_cache_keys)
             gate_cache_key = content_key(cache_key, self._scales_cache_key)
             self._plans[kind] = ReadPlan(options, cache_key, gate_cache_key)
         return self._plans[kind]

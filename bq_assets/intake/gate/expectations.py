@@ -1,10 +1,9 @@
 """The gate, with Great Expectations as its validator.
 
-A validation has a fixed cost, so it sees each probe's distinct values only, and all the probes that
-expect the same thing, from every drop, share one batch.
+A validation has a fixed cost and a cost for each row. So each expectation of the suite is run once for a batch
+of drops, on rows that stand for all the others, and its verdict on one is its verdict on all that are like it.
 """
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,93 +12,115 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bq_assets.grouping import grouped
-from bq_assets.intake.gate.rules import Bounds, Expected, Probe, check
-from bq_assets.readers.arrays import Mask, Positions, to_mask
+from bq_assets.intake.gate.breaches import GATE_SUITE
+from bq_assets.intake.gate.gate_suite import for_query, gate_expectations
+from bq_assets.intake.gate.rules import Bounds, Probe, Scale, check
+from bq_assets.intake.gate.validation import Frames, suite_of
+from bq_assets.intake.ledger.facts import distinct
+from bq_assets.readers.arrays import Mask, Positions, from_numpy, to_mask, to_numpy
 from bq_assets.readers.rows import Problem, Reading
 
-# Beyond this many rows, a range is first tried on the least and the greatest value.
-MANY_ROWS = 100_000
+_NONE: Positions = np.empty(0, np.intp)
 
 
-def check_with_great_expectations(readings: Sequence[Reading], bounds: Bounds) -> list[list[Problem]]:
-    """Return each reading's problems, as `check_directly` does, but found by Great Expectations."""
-    return check(readings, bounds, _validate)
+class SuiteGate:
+    """Gives each reading's problems, as `check_directly` does, but found by the gate's ExpectationSuite."""
+
+    def __init__(self) -> None:
+        self._frames = Frames()
+
+    def __call__(self, readings: Sequence[Reading], bounds: Bounds) -> list[list[Problem]]:
+        return check(readings, bounds, lambda probes: self.failures(probes, scales_in(readings, bounds)))
+
+    def failures(self, probes: Sequence[Probe], scales: dict[str, Scale | None]) -> list[Positions]:
+        """Return the positions that fail in each probe."""
+        if not probes:
+            return []
+        entries = gate_expectations(scales)
+        expectations = dict(zip(entries, suite_of(GATE_SUITE, [*entries.values()]).expectations, strict=True))
+        found: dict[Probe, Positions] = {}
+        for key, group in grouped(((probe.column, probe.expected), probe) for probe in probes).items():
+            decide = self._outside_range if isinstance(key[1], tuple) else self._wrongly_filled
+            found |= decide(expectations[key], group)
+        return [found.get(probe, _NONE) for probe in probes]
+
+    def _wrongly_filled(self, expectation: Any, probes: list[Probe]) -> dict[Probe, Positions]:
+        """Decide probes in which a row's fate depends only on whether it has a value. One of each kind is tried."""
+        tried = [(probe, row) for probe in probes for row in _one_of_each_kind(probe.values)]
+        cells = np.array([cell_of(probe, row) for probe, row in tried], object)
+        failed = self._unexpected(expectation, {expectation.column: cells})
+        found = {}
+        for probe, rows in grouped(tried[position] for position in np.flatnonzero(failed)).items():
+            is_valid = to_mask(probe.values.is_valid())
+            found[probe] = np.flatnonzero(np.isin(is_valid, is_valid[rows]))
+        return found
+
+    def _outside_range(self, expectation: Any, probes: list[Probe]) -> dict[Probe, Positions]:
+        """Try the least and the greatest score of each probe, and every distinct score where one of them fails."""
+        extremes = self._failing_scores(expectation, {probe: _extremes(probe.values) for probe in probes})
+        scores = {probe: to_numpy(probe.values, np.float64, np.nan) for probe in extremes}
+        rows = {probe: np.unique(own, return_index=True)[1] for probe, own in scores.items()}
+        return {
+            probe: np.flatnonzero(np.isin(scores[probe], scores[probe][failed]))
+            for probe, failed in self._failing_scores(expectation, rows).items()
+        }
+
+    def _failing_scores(self, expectation: Any, tried: dict[Probe, Positions]) -> dict[Probe, Positions]:
+        """Validate these rows of each probe together, and return those that fail, for the probes that have any."""
+        if not tried:
+            return {}
+        scores = (to_numpy(p.values.take(from_numpy(rows)), np.float64, np.nan) for p, rows in tried.items())
+        names = (_benchmarks(probe, rows) for probe, rows in tried.items())
+        failed = self._unexpected(
+            expectation, {"benchmark": np.concatenate([*names]), "score": np.concatenate([*scores])}
+        )
+        pieces = np.split(failed, np.cumsum([len(rows) for rows in tried.values()])[:-1])
+        return {probe: tried[probe][own] for probe, own in zip(tried, pieces, strict=True) if own.any()}
+
+    def _unexpected(self, expectation: Any, columns: dict[str, Any]) -> Mask:
+        """Return a mask of the rows that the expectation fails."""
+        import pandas as pd
+
+        frame = pd.DataFrame(columns)
+        outcome = self._frames.validate(
+            frame, expectation, result_format="COMPLETE", partial_unexpected_count=0
+        )
+        failed = np.zeros(len(frame), np.bool_)
+        if not outcome.success:
+            failed[outcome.result.get("unexpected_index_list", [])] = True
+            if failed.sum() != outcome.result.get("unexpected_count"):
+                raise RuntimeError(f"Great Expectations did not list what failed: {outcome.exception_info}")
+        return failed
 
 
-def _validate(probes: Sequence[Probe]) -> list[Positions]:
-    """Return the positions that fail in each probe."""
-    if not probes:
-        return []
-    batches = _batch_definition()
-    failures: dict[Probe, Positions] = {}
-    for expected, group in grouped((probe.expected, probe) for probe in probes).items():
-        suspects = _suspects(batches, expected, group)
-        cells = [_cells(probe) for probe in suspects]
-        distinct = [values.unique() for values in cells]
-        unexpected = _unexpected(batches, expected, distinct)
-        for probe, values, seen, failed in zip(suspects, cells, distinct, unexpected, strict=True):
-            if failed.any():
-                failures[probe] = np.flatnonzero(to_mask(pc.is_in(values, value_set=seen.filter(failed))))
-    return [failures.get(probe, np.empty(0, np.intp)) for probe in probes]
+def scales_in(readings: Sequence[Reading], bounds: Bounds) -> dict[str, Scale | None]:
+    """Return the declared scale of each benchmark in these readings, by its name as written."""
+    names = {name for each in readings if each.rows is not None for name in distinct(each.rows, "benchmark")}
+    return {name: bounds(name) for name in names}
 
 
-def _suspects(batches: Any, expected: Expected, probes: list[Probe]) -> list[Probe]:
-    """Return the probes that need a full check, which a large one does not if its extremes are in range."""
-    large = [probe for probe in probes if isinstance(expected, tuple) and len(probe.values) > MANY_ROWS]
-    extremes = [pa.array(pc.min_max(probe.values).as_py().values(), pa.float64()) for probe in large]
-    unexpected = _unexpected(batches, expected, extremes)
-    cleared = {probe for probe, failed in zip(large, unexpected, strict=True) if not failed.any()}
-    return [probe for probe in probes if probe not in cleared]
+def cell_of(probe: Probe, row: int) -> object:
+    """Return a cell as the suite sees it. One that could not be read is in quotes, so it is no number or date."""
+    value = probe.values[row].as_py()
+    return repr(str(value)) if probe.expected == "empty" and value is not None else value
 
 
-def _cells(probe: Probe) -> pa.Array:
-    # A text is null exactly where its code is.
-    return probe.values.indices if pa.types.is_dictionary(probe.values.type) else probe.values
+def _one_of_each_kind(values: pa.Array) -> list[int]:
+    """Return the first row that has a value and the first that has none, where there are such."""
+    if values.null_count in (0, len(values)):
+        return [0] if len(values) else []
+    is_valid = to_mask(values.is_valid())
+    return [int(is_valid.argmax()), int(is_valid.argmin())]
 
 
-def _unexpected(batches: Any, expected: Expected, pieces: list[pa.Array]) -> list[Mask]:
-    """Validate the pieces as one column, and return a mask of the failures in each."""
-    import pandas as pd
-
-    if not pieces:
-        return []
-    column = np.concatenate([piece.cast(pa.float64()).to_numpy(zero_copy_only=False) for piece in pieces])
-    batch = batches.get_batch({"dataframe": pd.DataFrame({"value": column})})
-    result_format = {"result_format": "COMPLETE", "partial_unexpected_count": 0}
-    outcome = batch.validate(_expectation(expected), result_format=result_format)
-    failed = np.zeros(len(column), np.bool_)
-    if not outcome.success:
-        failed[outcome.result.get("unexpected_index_list", [])] = True
-        if failed.sum() != outcome.result.get("unexpected_count"):
-            raise RuntimeError(f"Great Expectations did not list what failed: {outcome.exception_info}")
-    return np.split(failed, np.cumsum([len(piece) for piece in pieces[:-1]], dtype=np.intp))
+def _extremes(scores: pa.Array) -> Positions:
+    """Return the rows of the least and the greatest score."""
+    ends = (end for end in pc.min_max(scores).values() if end.is_valid)
+    return np.array([pc.index(scores, end).as_py() for end in ends], np.intp)
 
 
-def _expectation(expected: Expected) -> Any:
-    import great_expectations.expectations as gxe
-
-    if isinstance(expected, tuple):
-        return gxe.ExpectColumnValuesToBeBetween(column="value", min_value=expected[0], max_value=expected[1])
-    if expected == "filled":
-        return gxe.ExpectColumnValuesToNotBeNull(column="value")
-    return gxe.ExpectColumnValuesToBeNull(column="value")
-
-
-def _batch_definition() -> Any:
-    """Return a source of DataFrame batches in a Great Expectations context that writes and sends nothing."""
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    from great_expectations.data_context.data_context.context_factory import get_context
-    from great_expectations.data_context.types.base import (
-        DataContextConfig,
-        InMemoryStoreBackendDefaults,
-        ProgressBarsConfig,
-    )
-
-    config = DataContextConfig(
-        store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
-        analytics_enabled=False,
-        progress_bars=ProgressBarsConfig(globally=False),
-    )
-    context = get_context(project_config=config, mode="ephemeral")
-    asset = context.data_sources.add_pandas("drops").add_dataframe_asset("cells")
-    return asset.add_batch_definition_whole_dataframe("together")
+def _benchmarks(probe: Probe, rows: Positions) -> Any:
+    """Return the benchmark of each of these rows."""
+    assert probe.benchmarks is not None
+    codes = to_numpy(probe.benchmarks.indices.take(from_numpy(rows)), np.int32, -1)
+    return np.array([*map(for_query, probe.benchmarks.dictionary.to_pylist()), None], object)[codes]

@@ -1,7 +1,7 @@
 """The rules that every drop must pass, declared once.
 
 A rule turns a reading into probes: values, and what is expected of them. A validator finds the values that
-fail. Arrow is the validator here, and Great Expectations in `expectations`.
+fail. Arrow is the validator here, and in `expectations` it is the suite that `gate_suite` declares.
 """
 
 from collections import defaultdict
@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
+from bq_assets.intake.gate.breaches import GATE_SUITE, Breach, Label, Unmet
 from bq_assets.readers.arrays import Positions, from_numpy, null_unless, to_mask, to_numpy, whole
 from bq_assets.readers.formats.cells import folder_fix
 from bq_assets.readers.rows import (
@@ -35,7 +36,8 @@ Scale = tuple[float, float]
 Bounds = Callable[[str], Scale | None]
 # A list for each reading; an empty one accepts it.
 Gate = Callable[[Sequence[Reading], Bounds], list[list[Problem]]]
-# No value is null; every value is null; or every value but null lies in a range.
+# No value is null; every value is null, since the values are the cells that cannot be read; or
+# every value but null lies in a range.
 Expected = Literal["filled", "empty"] | Scale
 
 # A sum of floats may end a hair outside its scale.
@@ -46,10 +48,28 @@ ROUNDING = 1e-9
 class Probe:
     """Values from one reading, and what a rule expects of them."""
 
+    column: str
     values: pa.Array
     expected: Expected
     # The problem with the value at a position.
     explain: Callable[[int], Problem]
+    # For a range, each row's benchmark, by which the suite picks the scale.
+    benchmarks: pa.Array | None = None
+
+
+def expectation_type(expected: Expected) -> str:
+    """Return the name of the kind of expectation that decides such a probe."""
+    if isinstance(expected, tuple):
+        return "expect_column_values_to_be_between"
+    return (
+        "expect_column_values_to_not_be_null"
+        if expected == "filled"
+        else "expect_column_values_to_match_regex"
+    )
+
+
+def widened(scale: Scale) -> Scale:
+    return scale[0] - ROUNDING, scale[1] + ROUNDING
 
 
 # For each probe, the positions that fail, in order.
@@ -83,7 +103,7 @@ def _names(rule: Rule, reading: Reading, rows: pa.Table, _: Bounds) -> Iterator[
         values = whole(rows[role])
         if role == "item" and not itemised.all():
             values = null_unless(from_numpy(itemised), to_mask(values.is_valid()) | ~itemised)
-        yield Probe(values, "filled", explain)
+        yield Probe(role, values, "filled", explain)
 
 
 def _unparsed(
@@ -105,7 +125,7 @@ def _unparsed(
         return replace(_problem(rule, reading, row, role, what), fix=fix)
 
     if column in rows.column_names:
-        yield Probe(whole(rows[column]), "empty", explain)
+        yield Probe(role, whole(rows[column]), "empty", explain)
 
 
 def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Iterator[Probe]:
@@ -142,7 +162,7 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
         beyond_one = np.array([*(scale is not None and scale[1] > 1 for scale in scales), False])[codes]
         unsettled = np.isin(codes, np.setdiff1d(codes[percent], codes[~percent & (scores > 1)]))
         doubtful = unsettled & ~percent & (scores > 0) & (beyond_one | (undeclared & ~itemised))
-        yield Probe(from_numpy(scores, doubtful), "empty", explain_mixture)
+        yield Probe("score", from_numpy(scores, doubtful), "empty", explain_mixture)
 
     for scale, members in by_scale.items():
         is_member = np.zeros(len(names) + 1, np.bool_)
@@ -158,7 +178,9 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
             checked &= itemised
         # 85% is 85 on a scale that goes beyond 1, and 0.85 on any other.
         values = scores if high > 1 or not percent.any() else np.where(percent, scores / 100, scores)
-        yield Probe(from_numpy(values, checked), (low - ROUNDING, high + ROUNDING), partial(explain, limits))
+        yield Probe(
+            "score", from_numpy(values, checked), widened((low, high)), partial(explain, limits), benchmarks
+        )
 
 
 RULES = (
@@ -196,26 +218,37 @@ RULES = (
 )
 
 
+def probes_of(reading: Reading, bounds: Bounds) -> Iterator[tuple[Rule, list[Probe]]]:
+    """Yield each rule that looks at rows, with its probes of a reading that has any."""
+    for rule in RULES:
+        if rule.probes is not None and reading.rows is not None:
+            yield rule, list(rule.probes(rule, reading, reading.rows, bounds))
+
+
 def check(readings: Sequence[Reading], bounds: Bounds, validator: Validator) -> list[list[Problem]]:
     """Apply every rule with the given validator, and return each reading's problems, its own included."""
     plan = [
-        (index, list(rule.probes(rule, reading, reading.rows, bounds)))
+        (index, rule, probes)
         for index, reading in enumerate(readings)
-        for rule in RULES
-        if rule.probes is not None and reading.rows is not None
+        for rule, probes in probes_of(reading, bounds)
     ]
-    failures = iter(validator([probe for _, probes in plan for probe in probes]))
+    failures = iter(validator([probe for *_, probes in plan for probe in probes]))
     problems = [list(reading.problems) for reading in readings]
-    for index, probes in plan:
-        problems[index] += _report([(probe, next(failures)) for probe in probes])
+    for index, rule, probes in plan:
+        problems[index] += _report(rule, [(probe, next(failures)) for probe in probes])
     return problems
 
 
-def _report(failures: list[tuple[Probe, Positions]]) -> list[Problem]:
+def _report(rule: Rule, failures: list[tuple[Probe, Positions]]) -> list[Problem]:
     """Return problems for the first few rows that fail one rule, and a count of the others."""
-    first = [(int(row), probe) for probe, rows in failures for row in rows[:MOST_PLACES]]
+
+    def breach(row: int, probe: Probe, n_rows: int) -> Problem:
+        label = Label(GATE_SUITE, expectation_type(probe.expected), probe.column, rule.description)
+        return Breach(**vars(probe.explain(row)), unmet=Unmet(label, n_rows))
+
+    first = [(int(row), probe, len(rows)) for probe, rows in failures for row in rows[:MOST_PLACES]]
     first.sort(key=lambda failure: failure[0])
-    explained = [probe.explain(row) for row, probe in first[:MOST_PLACES]]
+    explained = [breach(*failure) for failure in first[:MOST_PLACES]]
     # The rows of one line of a wide leaderboard share its faults.
     distinct = list(dict.fromkeys(explained))
     total = sum(len(rows) for _, rows in failures)
