@@ -1,10 +1,12 @@
-"""`bq-assets drops`: listing and withdrawing result files."""
+"""`bq-assets drops`: listing and withdrawing result files, and showing how they are checked."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bq_assets.cli.options import DataOption, Format, FormatOption, text_argument
+from bq_assets.cli.options import path as parse_path
 
 app = typer.Typer(help="See what became of each file, or take one out.", no_args_is_help=True)
 
@@ -62,3 +64,33 @@ def withdraw(
     say(
         f"Withdrew {what}. The tables are up to date, and the next run updates the alerts. To undo it, {undo}."
     )
+
+
+@app.command()
+def suite(data: DataOption = None) -> None:
+    """Print the gate as a suite, in Great Expectations' JSON."""
+    import json
+
+    from bq_assets.cli.output import print_data
+    from bq_assets.intake.gate.gate_suite import declared_scales, gate_suite
+    from bq_assets.intake.project import Project
+
+    scales = declared_scales(Project.open(data).config.catalog)
+    print_data(json.dumps(gate_suite(scales).to_json_dict(), indent=2))
+
+
+@app.command()
+def docs(
+    out: Annotated[
+        Path, typer.Argument(parser=parse_path, metavar="FOLDER", help="Where to write the site.")
+    ],
+    data: DataOption = None,
+) -> None:
+    """Check every drop again, and write Great Expectations' Data Docs."""
+    from bq_assets.cli.output import progress
+    from bq_assets.intake.gate.data_docs import write_data_docs
+    from bq_assets.intake.project import Project
+
+    with progress("Starting Great Expectations") as update:
+        page = write_data_docs(Project.open(data), out, update)
+    print(page.absolute())
