@@ -136,34 +136,31 @@ def _event(monitor: Monitor, key: str, page: Page | None) -> dg.AssetMaterializa
 
 
 def _metadata(page: Page) -> Metadata:
-    row = page.row
+    row, advice = page.row, page.advice
+    given = vars(advice.recommendation) if advice else {"recommendation": NO_ADVICE}
+    findings = [
+        {"kind": each.kind, "text": each.text, "next_step": each.next_step}
+        for each in (advice.findings if advice else [])
+    ]
     return {
         "benchmark": printable(row.benchmark),
-        **(_advice_metadata(page.advice) if page.advice else {"recommendation": NO_ADVICE}),
-        "decision": printable(page.decision.summary if page.decision else "none"),
-        "owner": printable(page.owner or "none"),
+        **{
+            name: printable(given[name])
+            for name in ("recommendation", "reason", "next_step")
+            if name in given
+        },
         "status": row.status,
         **{metric.upper(): dg.FloatMetadataValue(value) for metric, value in row.values.items()},
-        "metrics": table([_reading(row, metric) for metric in METRICS]),
         **history_chart(page.changes),
+        "decision": printable(page.decision.summary if page.decision else "none"),
+        "owner": printable(page.owner or "none"),
+        "metrics": table([_reading(row, metric) for metric in METRICS]),
+        **({"findings": table(findings)} if findings else {}),
         "notes": printable(" ".join(row.note_lines) or "none"),
         "models": row.n_models,
         "items": "none" if row.n_items is None else row.n_items,
         "drop_count": len(page.drops),
         "drops": table([{"path": path} for path in page.drops]),
-    }
-
-
-def _advice_metadata(advice: Advice) -> Metadata:
-    given = advice.recommendation
-    findings = [
-        {"kind": each.kind, "text": each.text, "next_step": each.next_step} for each in advice.findings
-    ]
-    return {
-        "recommendation": given.recommendation,
-        "reason": printable(given.reason),
-        "next_step": printable(given.next_step),
-        **({"findings": table(findings)} if findings else {}),
     }
 
 
