@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bq_assets.alerts.corrections import Corrected
 from bq_assets.alerts.recommendation_words import breach_details
-from bq_assets.alerts.records import Correction, Details, Extra
+from bq_assets.alerts.records import Correction, Details, Extra, facts_of
 from bq_assets.alerts.sentences import metric_name
 from bq_assets.grouping import grouped
 from bq_assets.metrics.quality import METRICS
@@ -69,7 +69,8 @@ def _alert_line(each: Corrected) -> Extra:
         kind = "corrected_away"
         text += f" Its alert is closed.{_since(each)}"
         details = breach_details(seen.recommended if seen else None, None, _why_lost([each]))
-    return Extra(kind, text, correction.benchmark, correction.domain, details, episode.id)
+    facts = facts_of(episode) | {"value": seen.value if seen else None}
+    return Extra(kind, text, correction.benchmark, correction.domain, details, episode.id, facts)
 
 
 def _benchmark_line(own: Sequence[Corrected]) -> Extra:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from bq_assets.alerts.episodes import Change
 from bq_assets.alerts.ids import stable_id
-from bq_assets.alerts.records import FACTS, RECOMMENDATION_KINDS, Details, Extra, Facts, Notice
+from bq_assets.alerts.records import FACTS, RECOMMENDATION_KINDS, Details, Extra, Facts, Notice, facts_of
 from bq_assets.alerts.sentences import as_lines, describe
 from bq_assets.grouping import grouped
 from bq_assets.wording import count, printable
@@ -17,6 +17,8 @@ _HEADLINES = {
     "failed_run": ("run", "failed"),
     "lost": ("stored file", "lost"),
     "stale": ("pipeline", "gone stale"),
+    "decision_worse": ("decision", "overtaken by worse results"),
+    "decision_expired": ("decision", "expired"),
     "fix": ("recommendation", "to fix"),
     "retire": ("recommendation", "to retire"),
     "degraded": ("benchmark", "degraded"),
@@ -26,6 +28,7 @@ _HEADLINES = {
     "stray_score": ("breach", "hidden by a doubtful score"),
     "rejected_drop": ("drop", "rejected"),
     "unsilenced": ("alert", "still open after a silence"),
+    "still_open": ("alert", "still open after a decision"),
     "baseline": ("benchmark", "already below the threshold"),
     "redefined": ("benchmark", "below a threshold after a change of settings"),
     "corrected_below": ("benchmark", "below a threshold after a correction"),
@@ -39,10 +42,15 @@ _HEADLINES = {
     "computable": ("metric", "computable again"),
     "corrected": ("benchmark", "corrected by a new release"),
     "more_corrected": ("list", "of further corrections"),
+    "digest": ("digest", "sent"),
+    "digest_due": ("review", "due"),
+    "digest_changed": ("change", "seen"),
+    "digest_open": ("problem", "open"),
     "test": ("test message", "sent"),
 }
 _URL = re.compile(r"\b[a-z][a-z0-9+]{0,30}://\S+", re.IGNORECASE)
 _LONGEST_ERROR = 400
+_LINKS = ("run_url", "report_url")
 _STEPS = ("next_step", "other_step")
 # Ever shorter forms of a line: the details that it leaves out, and how many characters it keeps.
 _FORMS = (
@@ -60,14 +68,14 @@ def notices_for(
     run_key: str,
     now: datetime,
     *,
-    link: str | None = None,
+    links: Facts | None = None,
     baseline: str | None = None,
     extra: Sequence[Extra] = (),
 ) -> list[Notice]:
     """One digest of a run's changes and extra news. Empty if there is nothing to notify.
 
     `baseline` is the summary of a first run, whose breaches are reported as already there. Ids depend on
-    `run_key` and the text, so repeating a run makes the same notices.
+    `run_key` and the text, so repeating a run makes the same notices. `links` has `run_url` and `report_url`.
     """
     notices = []
     for change in changes:
@@ -78,16 +86,25 @@ def notices_for(
             kind = "baseline" if at_baseline else change.kind
             notice_id = f"{episode.id}/{stable_id(run_key, text)}"
             domain = seen.domain if seen else None
-            notices.append(Notice(notice_id, "", now, kind, text, episode.benchmark, domain))
+            facts = facts_of(seen) if seen else facts_of(episode) | {"value": None}
+            notices.append(Notice(notice_id, "", now, kind, text, episode.benchmark, domain, facts=facts))
     if not notices and not extra:
         return []
-    frame = [Extra(kind, text) for kind, text in (("summary", baseline), ("link", link)) if text]
+    frame = [Extra("summary", baseline)] if baseline else []
+    if links:
+        frame.append(Extra("link", link_text(links), facts=links))
     for each in dict.fromkeys([*extra, *frame]):
         notice_id = stable_id(run_key, each.kind, each.text, each.benchmark or "")
         notice_id = f"{each.episode_id}/{notice_id}" if each.episode_id else notice_id
         text = as_lines(each.text, *each.details)
-        notices.append(Notice(notice_id, "", now, each.kind, text, each.benchmark, each.domain))
+        notices.append(
+            Notice(notice_id, "", now, each.kind, text, each.benchmark, each.domain, facts=each.facts)
+        )
     return as_digest(notices)
+
+
+def link_text(links: Facts) -> str:
+    return " Report: ".join(str(links[name]) for name in _LINKS if links.get(name))
 
 
 def as_digest(notices: Sequence[Notice]) -> list[Notice]:
@@ -119,10 +136,12 @@ def title(notices: Sequence[Notice]) -> str:
     """A digest's title. It has counts and no names, since some services always read markup in a title."""
     parts = []
     kinds = dict.fromkeys(notice.kind for notice in sorted(notices, key=_order) if notice.is_news)
-    for kind in kinds:
+    for kind in (kind for kind in kinds if kind != "digest"):
         noun, verb = _HEADLINES.get(kind, ("notice", f"({kind.replace('_', ' ')})"))
         counted = {n.benchmark if noun == "benchmark" else n.id for n in notices if n.kind == kind}
         parts.append(f"{count(len(counted), noun)} {verb}")
+    if any(kind.startswith("digest") for kind in kinds):
+        return f"bq-assets digest: {', '.join(parts) or 'all is quiet'}"
     is_baseline = any(notice.kind in ("baseline", "summary") for notice in notices)
     return f"bq-assets{' baseline' if is_baseline else ''}: {', '.join(parts)}"
 
@@ -134,7 +153,7 @@ def body(notices: Sequence[Notice], fits: Callable[[str], bool] = lambda _: True
     """
     news = _joined([notice for notice in sorted(notices, key=_order) if notice.is_news])
     summary = [notice.text for notice in notices if notice.kind == "summary"]
-    link = [f"Run: {notice.text}" for notice in notices if notice.kind == "link"]
+    link = [_link_line(notice) for notice in notices if notice.kind == "link"]
 
     def showing(shown: list[str]) -> str:
         cut = len(news) - len(shown)
@@ -171,6 +190,11 @@ def fields(notices: Sequence[Notice]) -> list[Facts]:
     ]
 
 
+def _link_line(link: Notice) -> str:
+    """The link to the run and the report. A digest that no run made has the report's alone."""
+    return f"{'Report' if link.text == link.facts.get('report_url') else 'Run'}: {link.text}"
+
+
 def _joined(news: Sequence[Notice]) -> list[list[Notice]]:
     """The notices of each line. All those of a benchmark share one if any gives its recommendation.
 
@@ -200,7 +224,8 @@ def _entry(notices: Sequence[Notice], left_out: Sequence[str], length: int | Non
             advice = [details.recommendation, details.next_step] if details.recommendation else advice
             rest += [details.cause, details.other_step]
     parts = dict.fromkeys(filter(None, [*values, *advice, *rest]))
-    return _clip(printable(" ".join(parts)), length)
+    owner = f" Owner: {printable(notices[0].owner)}" if notices[0].owner else ""
+    return _clip(printable(" ".join(parts)), length) + owner
 
 
 def _clip(text: str, length: int | None) -> str:
@@ -209,4 +234,5 @@ def _clip(text: str, length: int | None) -> str:
 
 def _order(notice: Notice) -> tuple[int, str, str]:
     urgency = list(_HEADLINES).index(notice.kind) if notice.kind in _HEADLINES else len(_HEADLINES)
-    return urgency, notice.kind, notice.text
+    # The lines of a period's digest come in an order of their own, which a stable sort keeps.
+    return urgency, notice.kind, "" if notice.kind.startswith("digest") else notice.text

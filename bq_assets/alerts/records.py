@@ -10,6 +10,9 @@ from bq_assets.metrics.status import ROUNDING_ERROR
 
 # The kinds of notice that tell of a recommendation, and not of a value.
 RECOMMENDATION_KINDS = ("fix", "retire", "recommended", "corrected_advice")
+# Those that are the first to tell of an episode, and those that tell of its end.
+OPENING_KINDS = ("degraded", "redefined", "baseline", "corrected_below")
+ENDING_KINDS = ("recovered", "closed", "corrected_away")
 FACTS = ("metric", "cohort", "value", "threshold", "recommendation", "run_url", "report_url")
 Facts = dict[str, str | float | None]
 
@@ -117,6 +120,10 @@ def subject_of(metric: str, cohort: str, benchmark: str) -> str:
     return f"{metric} {cohort} {benchmark}"
 
 
+def facts_of(record: Observation | Episode) -> Facts:
+    return {name: getattr(record, name) for name in ("metric", "cohort", "value", "threshold")}
+
+
 class Details(NamedTuple):
     """What a notice says after what happened. Any of it may be empty."""
 
@@ -140,6 +147,7 @@ class Extra:
     details: Details = field(default_factory=Details)
     # The episode or the recommendation that it is about, if any.
     episode_id: str | None = None
+    facts: Facts = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,12 @@ def metric_name(record: Observation | Correction | Episode) -> str:
     return f"{record.metric.upper().replace('_', ' ')}{cohort}"
 
 
+def where_it_stands(value: float | None, threshold: float) -> str:
+    if value is None:
+        return "It can no longer be computed."
+    return f"It stands at {beside(value, threshold)}, against a threshold of {threshold:g}."
+
+
 def as_lines(*parts: str | None) -> str:
     return "\n".join(printable((part or "").strip()) for part in parts).rstrip("\n")
 

@@ -29,7 +29,7 @@ def run(tmp_path):
         ]
         changes = advance(list(episodes.values()), seen, now)
         episodes.update({change.episode.id: change.episode for change in changes})
-        notices.extend(notices_for(changes, str(len(notices)), now, link="the-link"))
+        notices.extend(notices_for(changes, str(len(notices)), now, links={"run_url": "the-link"}))
         report = delivery.deliver(tmp_path, notices, settings, episodes=list(episodes.values()))
         assert report.undelivered == []
 

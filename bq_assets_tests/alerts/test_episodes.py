@@ -108,7 +108,7 @@ def test_edited_settings_are_named_as_such():
 
 
 def test_a_baseline_is_one_digest_or_nothing():
-    frame = {"link": "the-link", "baseline": "2 benchmarks."}
+    frame = {"links": {"run_url": "the-link"}, "baseline": "2 benchmarks."}
     assert notices_for([], "run", NOW, **frame) == []
     changes = advance([], [seen(0.1, metric="bqs")], NOW)
     notices = notices_for(changes, "run", NOW, extra=[Extra("rejected_drop", "a.csv is cut.")], **frame)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bq_assets.alerts.delivery import DeliveryReport, deliver, send_now
 from bq_assets.alerts.destinations import destinations
@@ -15,13 +15,17 @@ from bq_assets.alerts.message import failed_run_notice
 from bq_assets.alerts.outbox import OUTBOX_FAULTS, State, open_outbox
 from bq_assets.alerts.records import Episode, Notice, Recommended
 from bq_assets.config.directory import SETTINGS_FILE, WAREHOUSE_DIR, locate
+from bq_assets.config.links import run_link
+from bq_assets.config.settings import AlertSettings
 from bq_assets.config.settings_file import read_alert_settings
 from bq_assets.errors import InputError, match_name
 from bq_assets.faults import machine_fault
+from bq_assets.features.alerting.notice_store import BOOKMARK, Bookmark, notices_after
 from bq_assets.features.alerting.observations import pending_changes
 from bq_assets.features.alerting.recommendations import read_recommended
 from bq_assets.features.alerting.rules import Signals, check_rules
-from bq_assets.features.alerting.tables import LAST_RUN, read_episodes, read_notices
+from bq_assets.features.alerting.tables import ALERTS, LAST_RUN
+from bq_assets.features.decisions.tables import DECISIONS
 from bq_assets.features.recommendation.tables import ALL_FINDINGS, RECOMMENDATIONS
 from bq_assets.intake.project import Project
 from bq_assets.keys import content_key
@@ -35,20 +39,21 @@ _INCIDENTAL = re.compile(
 )
 
 
+class Stored(NamedTuple):
+    """The notices that the outbox may lack, and what the end of a silence may bring back."""
+
+    notices: list[Notice]
+    # Both leave out the benchmarks whose decision holds.
+    episodes: list[Episode]
+    recommended: list[Recommended]
+
+
 def announce(project: Project, *, patient: bool = False, also: Sequence[Notice] = ()) -> DeliveryReport:
     """Deliver each stored notice, and those in `also`, to the destinations that have not had it."""
-    directory = project.warehouse_dir
-    notices, episodes, recommended = _stored(directory)
+    directory, days = project.warehouse_dir, project.settings.retention.days
     sync_last_run(directory)
-    return deliver(
-        directory,
-        [*notices, *also],
-        project.settings.alerts,
-        patient=patient,
-        episodes=episodes,
-        recommended=recommended,
-        retention_days=project.settings.retention.days,
-    )
+    stored = _stored(directory, days)
+    return _deliver(directory, stored, also, project.settings.alerts, patient=patient, retention_days=days)
 
 
 def announce_failure(
@@ -59,6 +64,7 @@ def announce_failure(
     A run that fails after it has published counts as a success for that, so its error is sent once a month.
     """
     root, now = locate(directory), datetime.now(UTC)
+    settings = read_alert_settings(root / SETTINGS_FILE)
     try:
         period = f"{now:%Y-%m}" if is_published else sync_last_run(root / WAREHOUSE_DIR)
         key = stable_id(_INCIDENTAL.sub("", error), period or "")
@@ -67,11 +73,12 @@ def announce_failure(
             first_key: State[str] = State(f"failure {run_id}", str, "")
             key = outbox.read(first_key) or key
             outbox.write(first_key, key)
-        return announce_fault(root, failed_run_notice(run_id, error, now, key=key, is_published=is_published))
+        notice = failed_run_notice(run_id, error, now, key=key, is_published=is_published)
+        return announce_fault(root, replace(notice, facts={"run_url": run_link(settings, run_id)}))
     except OUTBOX_FAULTS:
         # A full disk stops the outbox too, and must be heard of all the same.
         notice = failed_run_notice(run_id, error, now)
-        configured = destinations(read_alert_settings(root / SETTINGS_FILE))
+        configured = destinations(settings)
         reasons = send_now([each for each in configured if each.share([notice])], notice)
         failures = [f"{each.label}: {why}" for each, why in reasons.items() if why]
         return DeliveryReport([], len(reasons) - len(failures), failures)
@@ -89,15 +96,11 @@ def announce_run(project: Project, run_id: str) -> DeliveryReport:
 
 def announce_fault(root: Path, fault: Notice) -> DeliveryReport:
     """Deliver a notice of a fault, even with broken settings or a damaged warehouse: either may be the fault."""
-    notices: list[Notice] = []
-    episodes: list[Episode] = []
-    recommended: list[Recommended] = []
+    stored = Stored([], [], [])
     with suppress(InputError):
-        notices, episodes, recommended = _stored(root / WAREHOUSE_DIR)
-    settings = read_alert_settings(root / SETTINGS_FILE)
-    return deliver(
-        root / WAREHOUSE_DIR, [*notices, fault], settings, episodes=episodes, recommended=recommended
-    )
+        # The settings may be unreadable, so the shortest retention is assumed.
+        stored = _stored(root / WAREHOUSE_DIR, retention_days=1)
+    return _deliver(root / WAREHOUSE_DIR, stored, [fault], read_alert_settings(root / SETTINGS_FILE))
 
 
 def sync_last_run(warehouse_dir: Path) -> str | None:
@@ -120,6 +123,7 @@ def unraised_changes(project: Project, signals: Signals, tables: Sequence[Table[
         (each.recommended.id, [(cause.kind, cause.models) for cause in each.recommended.causes])
         for each in pending.recommendations.news
     ]
+    news += [(line.kind, line.text) for line in pending.decided.lines]
     return content_key(news) if news else None
 
 
@@ -133,17 +137,42 @@ def known_benchmark(project: Project, typed: str) -> tuple[str, str | None]:
     return name, project.config.benchmark(name).domain or known[name]
 
 
-def _stored(warehouse_dir: Path) -> tuple[list[Notice], list[Episode], list[Recommended]]:
-    """The notices, episodes and recommendations in the warehouse. All are empty if there is none yet."""
+def _stored(warehouse_dir: Path, retention_days: int) -> Stored:
+    """What `deliver` needs of the warehouse. All is empty if there is none yet."""
     if not has_warehouse(warehouse_dir):
-        return [], [], []
-    with open_warehouse(warehouse_dir, [RECOMMENDATIONS, ALL_FINDINGS]) as db:
-        notices, episodes = read_notices(db), read_episodes(db)
-        recommended = list(read_recommended(db).values())
-    # A benchmark that is gone has no domain, yet the route that heard of its alert must hear of the end.
-    domains = {notice.benchmark: notice.domain for notice in notices if notice.benchmark and notice.domain}
-    notices = [
-        replace(notice, domain=domains.get(notice.benchmark or "")) if notice.kind == "closed" else notice
-        for notice in notices
-    ]
-    return notices, episodes, recommended
+        return Stored([], [], [])
+    with open_outbox(warehouse_dir) as outbox:
+        bookmark = outbox.read(BOOKMARK)
+    with open_warehouse(warehouse_dir, [RECOMMENDATIONS, ALL_FINDINGS, DECISIONS]) as db:
+        decided = {each.benchmark for each in db.read(DECISIONS) if each.holds}
+        ongoing = db.read(ALERTS, "WHERE state = 'open' ORDER BY opened_at, id")
+        return Stored(
+            notices_after(db, bookmark, datetime.now(UTC) - timedelta(days=retention_days)),
+            [each for each in ongoing if each.benchmark not in decided],
+            [each for name, each in read_recommended(db).items() if name not in decided],
+        )
+
+
+def _deliver(
+    warehouse_dir: Path,
+    stored: Stored,
+    also: Sequence[Notice],
+    settings: AlertSettings,
+    *,
+    patient: bool = False,
+    retention_days: int | None = None,
+) -> DeliveryReport:
+    report = deliver(
+        warehouse_dir,
+        [*stored.notices, *also],
+        settings,
+        patient=patient,
+        episodes=stored.episodes,
+        recommended=stored.recommended,
+        retention_days=retention_days,
+    )
+    if stored.notices:
+        last = stored.notices[-1]
+        with open_outbox(warehouse_dir) as outbox:
+            outbox.write(BOOKMARK, Bookmark(last.digest_id, last.created_at.timestamp()))
+    return report

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from bq_assets.alerts.records import Correction, Details, Extra, Observation, subject
+from bq_assets.alerts.records import Correction, Details, Extra, Observation, facts_of, subject
 from bq_assets.alerts.sentences import metric_name
 from bq_assets.features.alerting.tables import AlertMemory
 from bq_assets.features.history.blends import EDITS, Cause
@@ -76,7 +76,7 @@ def _loss(seen: Observation, was: float, story: Sequence[DriftPart]) -> Extra:
     text = f"{seen.benchmark}: {metric_name(seen)} can no longer be computed. It was {value}."
     why = " ".join(filter(None, [seen.why_null, cause_sentence(story, with_movement=False)]))
     details = Details(why, other_step=how_to_regain(seen.benchmark))
-    return Extra("uncomputable", text, seen.benchmark, seen.domain, details)
+    return Extra("uncomputable", text, seen.benchmark, seen.domain, details, facts=facts_of(seen))
 
 
 def how_to_regain(benchmark: str) -> str:
@@ -90,4 +90,4 @@ def _return(seen: Observation, value: float) -> Extra:
     still = f", still below {seen.threshold:g}" if is_below(value, seen.threshold) else ""
     state = f"It is {beside(value, seen.threshold)}{still}."
     text = f"{seen.benchmark}: {metric_name(seen)} can be computed again. {state}"
-    return Extra("computable", text, seen.benchmark, seen.domain)
+    return Extra("computable", text, seen.benchmark, seen.domain, facts=facts_of(seen))

@@ -11,6 +11,7 @@ from bq_assets.alerts.episodes import Change, advance
 from bq_assets.alerts.records import Episode, Observation, Recommended, subject, subject_of
 from bq_assets.engine.ledger import read_holdings, read_ledger
 from bq_assets.features.alerting.cause_words import cause_of, step_beside
+from bq_assets.features.alerting.decided import Decided, review_decisions
 from bq_assets.features.alerting.lost_values import Losses, find_losses
 from bq_assets.features.alerting.recommendations import Comparison, compare_recommendations, read_recommended
 from bq_assets.features.alerting.rules import Signals, apply_rules
@@ -43,6 +44,7 @@ class Pending:
     changes: list[Change]
     losses: Losses
     recommendations: Comparison
+    decided: Decided
 
     @property
     def episodes(self) -> list[Episode]:
@@ -57,7 +59,7 @@ def pending_changes(db: Database, config: Config, signals: Signals, now: datetim
     memory, margin = read_memory(db, config), settings.resolve_margin
     recommended = read_recommended(db, config)
     observe = partial(_observe, db, config, signals, memory, recommended, now.date())
-    observations = observe(episodes)
+    observations, stored = observe(episodes), {episode.id for episode in episodes}
     compared = waiting_corrections(db, config, memory, episodes, observations)
     corrections = [each for each in compared if each.is_change or each.presence]
     corrected = apply_corrections(episodes, corrections, observations, memory.thresholds, now, margin)
@@ -70,7 +72,20 @@ def pending_changes(db: Database, config: Config, signals: Signals, now: datetim
     quoted = {change.episode.benchmark for change in changes if change.kind not in (None, "closed")}
     quoted |= {each.episode.benchmark for each in corrected if each.episode and each.moves_its_alert}
     recommendations = compare_recommendations(db, config, memory, recommended, quoted, now)
-    return Pending(observations, corrected, changes, losses, recommendations)
+    after = {each.id: each for each in [*episodes, *(change.episode for change in changes)]}
+    in_the_news = {change.episode.id for change in changes if change.kind}
+    in_the_news |= {each.episode.id for each in corrected if each.episode and each.moves_its_alert}
+    in_the_news |= {each.recommended.id for each in recommendations.news}
+    decided = review_decisions(
+        db,
+        config,
+        [*after.values()],
+        observations,
+        recommended,
+        opened=after.keys() - stored,
+        in_the_news=in_the_news,
+    )
+    return Pending(observations, corrected, changes, losses, recommendations, decided)
 
 
 def _with_withdrawals(db: Database, config: Config, changes: list[Change]) -> list[Change]:

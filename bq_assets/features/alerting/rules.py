@@ -30,10 +30,26 @@ def check_rules(project: Project, signals: Signals) -> None:
             )
 
 
+def refused_cohorts(project: Project, signals: Signals) -> list[str]:
+    """A warning for each rule that gives a signal a cohort. An error would stop all monitoring at an upgrade."""
+    return [
+        f"{project.root / SETTINGS_FILE}: alerts.rule.{number}.cohort: {rule.metric} cannot be watched for the "
+        f"{rule.cohort} models alone, so this rule watches all models. Remove the cohort, or use one of "
+        f"{', '.join(METRICS)}."
+        for number, rule in enumerate(project.settings.alerts.rule)
+        if _has_refused_cohort(rule, signals)
+    ]
+
+
+def _has_refused_cohort(rule: Rule, signals: Signals) -> bool:
+    return rule.metric in signals and rule.cohort != "all"
+
+
 def apply_rules(db: Database, settings: Settings, signals: Signals) -> list[Observation]:
     """An observation for each benchmark and each rule that covers it. Of two on one subject, the later stands."""
     defaults = (Rule(metric="ds"), Rule(metric="cad")) if settings.alerts.default_rules else ()
-    rules = [*defaults, *settings.alerts.rule]
+    # A threshold that was meant for a cohort must not replace one that was meant for all models.
+    rules = sorted([*defaults, *settings.alerts.rule], key=lambda r: not _has_refused_cohort(r, signals))
     cohorts: dict[tuple[str, str], Measures] = {(r.benchmark, r.cohort): r for r in db.read(COHORT_QUALITY)}
     readings = {
         name: {row["benchmark"]: row for row in db.rows(signals[name].query)}

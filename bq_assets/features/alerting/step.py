@@ -3,23 +3,32 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta
 
 from bq_assets.alerts.correction_words import correction_lines
 from bq_assets.alerts.message import notices_for
 from bq_assets.alerts.outbox import OUTBOX_FAULTS, open_outbox
 from bq_assets.alerts.recommendation_words import recommendation_line
-from bq_assets.alerts.records import Extra, Observation, subject
-from bq_assets.config.links import report_link, run_link
+from bq_assets.alerts.records import Extra, Notice, Observation, facts_of, subject
+from bq_assets.alerts.silences import Silence, follow_renames
 from bq_assets.engine import Figures, Session
 from bq_assets.engine.ledger import read_ledger, read_revision
 from bq_assets.features.alerting import tables
+from bq_assets.features.alerting.digest import take_weekly_digest
+from bq_assets.features.alerting.notice_store import (
+    BOOKMARK,
+    completed,
+    links_of,
+    prune_notices,
+    store_notices,
+)
 from bq_assets.features.alerting.observations import (
     Pending,
     pending_changes,
     read_memory,
     under_current_names,
 )
-from bq_assets.features.alerting.rules import Signals
+from bq_assets.features.alerting.rules import Signals, refused_cohorts
 from bq_assets.features.alerting.tables import ALERTS, read_episodes
 from bq_assets.features.alerting.unsound_values import why_unsound
 from bq_assets.features.history.corrections import WAITING_UPGRADES
@@ -35,7 +44,7 @@ from bq_assets.metrics.status import is_below
 from bq_assets.wording import count
 
 # By kind of change, what `run` calls a benchmark; the gravest first. Any other degraded one is steady.
-LABELS = {"degraded": "new", "worse": "worse"}
+LABELS = {"degraded": "new", "worse": "worse", "decision_worse": "worse", "still_open": "new"}
 # Release 0.1 ended each notice of a masked breach with this, and remembered it by its whole text.
 _OLD_ADVICE = " Run it again, or withdraw it."
 LOST = "The warehouse was gone, and is made anew without its history. If that was not meant, restore it."
@@ -43,7 +52,8 @@ LOST = "The warehouse was gone, and is made anew without its history. If that wa
 
 def raise_alerts(signals: Signals, session: Session) -> Figures:
     """Bring the episodes in line with the tables. Their notices are sent once the run is published."""
-    db, settings = session.db, session.config.settings.alerts
+    db = session.db
+    session.warnings += refused_cohorts(session.project, signals)
     stored = read_episodes(db)
     renamed = [each for each in under_current_names(stored, session.config) if each not in stored]
     pending = pending_changes(db, session.config, signals, session.now)
@@ -55,15 +65,11 @@ def raise_alerts(signals: Signals, session: Session) -> Figures:
         counts = ", ".join(f"{advised[name]} {name}" for name in RECOMMENDATIONS if advised[name])
         baseline = f"{count(advised.total(), 'benchmark')}: {counts}."
         tables.HAS_BASELINE.write(db, True)
-    report = report_link(settings, session.project.warehouse_dir)
-    link = f"{run_link(settings, session.run_id)} Report: {report}"
-    extra = [*_take_other_news(session), *_take_masked_breaches(session, pending.observations)]
-    extra += [*correction_lines(pending.corrected), *pending.losses.lines]
-    extra += map(recommendation_line, pending.recommendations.news)
-    notices = notices_for(
-        pending.changes, session.run_id, session.now, link=link, baseline=baseline, extra=extra
-    )
-    tables.store_notices(db, notices)
+    notices = completed(db, session.config, _news(session, pending, baseline))
+    store_notices(db, notices)
+    weekly = take_weekly_digest(session, _tend_outbox(session))
+    store_notices(db, weekly)
+    notices += weekly
     if notices:
         # Before they are published: an outbox made days after a crash would take them for history.
         with suppress(*OUTBOX_FAULTS), open_outbox(session.project.warehouse_dir) as outbox:
@@ -73,16 +79,49 @@ def raise_alerts(signals: Signals, session: Session) -> Figures:
     return {"open": sum(each.state == "open" for each in read_episodes(db)), "new notices": len(notices)}
 
 
+def _news(session: Session, pending: Pending, baseline: str | None) -> list[Notice]:
+    """The digest of all that this run has to tell, and that no decision holds back."""
+    decided = pending.decided
+    undecided = [seen for seen in pending.observations if seen.benchmark not in decided.holding]
+    extra = [*_take_other_news(session), *_take_masked_breaches(session, undecided)]
+    extra += [*correction_lines(pending.corrected), *pending.losses.lines, *decided.lines]
+    extra += map(recommendation_line, pending.recommendations.news)
+    return notices_for(
+        [c for c in pending.changes if decided.lets_through(c.kind, c.episode.benchmark, c.episode.id)],
+        session.run_id,
+        session.now,
+        links=links_of(session.project, session.run_id),
+        baseline=baseline,
+        extra=[each for each in extra if decided.lets_through(each.kind, each.benchmark, each.episode_id)],
+    )
+
+
+def _tend_outbox(session: Session) -> list[Silence]:
+    """Delete the old notices that the outbox has taken, and return its silences under today's names."""
+    config = session.config
+    with suppress(*OUTBOX_FAULTS), open_outbox(session.project.warehouse_dir) as outbox:
+        if bookmark := outbox.read(BOOKMARK):
+            # The next weekly digest quotes those since the last one, however long ago that was.
+            weekly = tables.WEEKLY.read(session.db) if config.settings.alerts.digest else None
+            expiry = session.now - timedelta(days=config.settings.retention.days)
+            prune_notices(session.db, bookmark, min(expiry, (weekly and weekly.made_at) or expiry))
+        return follow_renames(outbox, lambda name: config.benchmark(name).name)
+    return []
+
+
 def _labels(pending: Pending, *, is_baseline: bool) -> dict[str, str]:
     """What `run` calls each benchmark that there is news of. The gravest label stands."""
     labels = {each.correction.benchmark: "corrected" for each in pending.corrected if each.observation}
     labels |= dict.fromkeys(pending.losses.worsened, LABELS["worse"])
-    return labels | {
-        change.episode.benchmark: "baseline" if is_baseline else label
-        for kind, label in reversed(LABELS.items())
-        for change in pending.changes
-        if change.kind == kind
+    kinds: list[tuple[str, str | None]] = [(c.episode.benchmark, c.kind) for c in pending.changes]
+    kinds += [(line.benchmark or "", line.kind) for line in pending.decided.lines]
+    labels |= {
+        name: "baseline" if is_baseline else label
+        for grave, label in reversed(LABELS.items())
+        for name, kind in kinds
+        if kind == grave
     }
+    return {name: label for name, label in labels.items() if name not in pending.decided.holding}
 
 
 def _take_other_news(session: Session) -> list[Extra]:
@@ -128,6 +167,7 @@ def _take_masked_breaches(session: Session, observations: Sequence[Observation])
             text,
             o.benchmark,
             o.domain,
+            facts=facts_of(o),
         )
         for text, o in masked.items()
         if text not in notified
@@ -144,6 +184,7 @@ def _remember(session: Session, pending: Pending) -> None:
     memory.last_known, memory.lost = pending.losses.last_known, pending.losses.lost
     tables.MEMORY.write(db, memory)
     tables.TOLD.write(db, pending.recommendations.told)
+    tables.DECIDED.write(db, pending.decided.memory)
     WAITING_UPGRADES.write(db, [])
     COHORT_SHIFTS.write(db, [])
     tables.LAST_RUN.write(db, session.now.isoformat())

@@ -1,14 +1,12 @@
 """The tables of episodes and of notices, and what alerting remembers between runs."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from bq_assets.alerts.records import Episode, Notice
+from bq_assets.alerts.records import Episode
 from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.state import State
 from bq_assets.warehouse.table import Record, Table
@@ -77,6 +75,34 @@ class Told:
     causes: list[ToldCause]
 
 
+class DecisionMemory(BaseModel):
+    """What the last run saw of the decisions."""
+
+    # By benchmark: "holds", or the other states that its decision has had since it last held.
+    states: dict[str, list[str]] = {}
+    # The open episodes that a decision has kept everyone from hearing of.
+    unheard: list[str] = []
+
+
+class Advice(BaseModel):
+    """Each benchmark's recommendation, and the summary of its decision, at one time."""
+
+    recommendations: dict[str, str]
+    decisions: dict[str, str]
+
+
+class WeeklyDigest(BaseModel):
+    """Where the last weekly digest left off."""
+
+    # No digest is owed for this day or an earlier one.
+    covered: date
+    # Both are None before the first digest.
+    made_at: datetime | None = None
+    advice: Advice | None = None
+
+
+DECIDED: State[DecisionMemory] = State("told_decisions", DecisionMemory, "{}")
+WEEKLY: State[WeeklyDigest | None] = State("weekly_digest", WeeklyDigest | None)
 # By benchmark. It is None until a release that gives recommendations has raised alerts.
 TOLD: State[dict[str, Told] | None] = State("told_recommendations", dict[str, Told] | None)
 MEMORY: State[AlertMemory] = State("alerting", AlertMemory, "{}")
@@ -91,13 +117,3 @@ NOTIFIED_MASKED: State[list[str]] = State("told_masked", list[str], "[]")
 
 def read_episodes(db: Database) -> list[Episode]:
     return db.read(ALERTS, "ORDER BY opened_at, id")
-
-
-def read_notices(db: Database) -> list[Notice]:
-    """The notices, in the order in which they were stored."""
-    rows = db.read(NOTICES, "ORDER BY rowid")
-    return [Notice(**vars(row) | {"facts": json.loads(row.facts)}) for row in rows]
-
-
-def store_notices(db: Database, notices: Sequence[Notice]) -> None:
-    db.insert(NOTICES, [StoredNotice(**vars(each) | {"facts": json.dumps(each.facts)}) for each in notices])

@@ -170,7 +170,7 @@ def test_a_silence_delays_a_recommendation_and_that_of_another_metric_does_not(t
     assert team.step(days=0) == []
     team.now += timedelta(days=1)
     [message] = announce(team.project).announced
-    lines = dict(line.split(": ", 1) for line in message.splitlines()[1:-1])
+    lines = dict(line.split(": ", 1) for line in message.splitlines()[1:-2])
     assert announce(team.project).announced == []
     assert set(lines) == {"whole", "own", "changed"} and "retire" not in lines["changed"]
     for name, line in lines.items():
