@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from bq_assets.config import addresses
+from bq_assets.config.variables import VARIABLE, expand
 from bq_assets.wording import label_key
 
 S3 = "s3://"
@@ -131,7 +133,7 @@ class AlertSettings(Section):
         "http://127.0.0.1:3000", description="Where Dagster's UI is, for the links in messages."
     )
     report_url: str = Field(
-        "", description="Where you publish report.html, for messages. Else its file is named."
+        "", description="Where you publish report.html, for messages. Else they link to `up`, or to the file."
     )
     digest: Literal["", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"] = Field(
         "", description='The weekday of a summary of what changed and what is due, such as "monday".'
@@ -142,12 +144,27 @@ class AlertSettings(Section):
     rule: tuple[Rule, ...] = ()
     route: tuple[Route, ...] = ()
 
+    @field_validator("heartbeat_url")
+    @classmethod
+    def _a_web_address(cls, url: str) -> str:
+        return url and addresses.HEARTBEAT.as_written(url)
+
 
 class ReportSettings(Section):
     publish_to: str = Field(
         "", description="A folder or s3://bucket/prefix that gets a copy of report.html after each run."
     )
     endpoint: str = Field("", description="The URL of an S3-compatible store other than AWS.")
+
+    @field_validator("publish_to")
+    @classmethod
+    def _a_place(cls, place: str) -> str:
+        return place and addresses.PLACE.as_written(place)
+
+    @field_validator("endpoint")
+    @classmethod
+    def _an_endpoint(cls, url: str) -> str:
+        return url and addresses.ENDPOINT.as_written(url)
 
 
 class RetentionSettings(Section):
@@ -231,12 +248,14 @@ class Folder(Section):
 
     @model_validator(mode="after")
     def _valid_store(self) -> Self:
-        if "://" in self.path and not re.fullmatch(r"s3://[\w.-]+(/.*)?", self.path):
-            raise ValueError("path must be a folder, or s3://bucket/prefix with no credentials in it")
+        # Whether it is a bucket must not depend on the environment.
+        if VARIABLE.match(self.path):
+            raise ValueError("only a bucket's path takes variables; write it as s3://${BUCKET}/prefix")
+        addresses.PLACE.as_written(self.path, "path")
         if self.endpoint is not None and not self.is_remote:
             raise ValueError("endpoint is only for a path that starts with s3://")
-        if self.endpoint is not None and not re.fullmatch(r"https?://[^@\s]+", self.endpoint):
-            raise ValueError("endpoint must be an http:// or https:// URL with no credentials in it")
+        if self.endpoint is not None:
+            addresses.ENDPOINT.as_written(self.endpoint, "endpoint")
         return self
 
     @model_validator(mode="after")
@@ -256,6 +275,22 @@ class Folder(Section):
     def is_remote(self) -> bool:
         return self.path.startswith(S3)
 
+    @property
+    def endpoint_url(self) -> str | None:
+        """The endpoint with its variables filled in."""
+        return self.endpoint and addresses.ENDPOINT.filled(self.endpoint, f"The endpoint of {self.path!r}")
+
+    def in_store(self, url: str) -> str:
+        """What the store calls a URL at or near this path.
+
+        Everywhere else a drop keeps its variables in its name, so that it is the same in any environment.
+        """
+        setting = f"The folder {self.path!r}"
+        addresses.PLACE.filled(self.path, setting)
+        for reference in VARIABLE.finditer(self.path):
+            url = url.replace(reference[0], expand(reference[0], setting).strip("/"), 1)
+        return url
+
 
 class ClusterSettings(Section):
     scheduler: str = Field("", description="A Dask scheduler, as tcp://host:8786. Else threads do the work.")
@@ -266,9 +301,7 @@ class ClusterSettings(Section):
     @field_validator("scheduler")
     @classmethod
     def _an_address(cls, address: str) -> str:
-        if address and not re.fullmatch(r"(tcp|tls)://[^@/\s]+:\d{1,5}", address):
-            raise ValueError("give an address such as tcp://host:8786")
-        return address
+        return address and addresses.SCHEDULER.as_written(address)
 
     @field_validator("dagster_postgres")
     @classmethod

@@ -2,6 +2,7 @@
 
 import os
 import re
+from urllib.parse import quote
 
 from bq_assets.errors import InputError
 
@@ -25,3 +26,26 @@ def expand(text: str, setting: str = "") -> str:
         raise UnsetVariable(f"{setting}: {fault}. Set it, or change the setting." if setting else fault)
 
     return VARIABLE.sub(value, text)
+
+
+def conceal(message: object, *written: str | None) -> str:
+    """A library's message, with ${NAME} put back wherever it quotes a variable of these settings."""
+    references = {
+        spelling.lower(): reference[0]
+        for text in written
+        for reference in VARIABLE.finditer(text or "")
+        if (value := os.environ.get(reference[1], "").strip().strip("/"))
+        # A library may quote only the host, the bucket or the prefix.
+        for part in (
+            value,
+            *(each for each in re.split(r"[/:@?&=]", value.split("://")[-1]) if len(each) > 3),
+        )
+        for spelling in (part, quote(part, safe="", errors="surrogateescape"))
+    }
+    if not references:
+        return str(message)
+    # In one pass, so that a name which was put back is not itself taken for a value.
+    pattern = "|".join(map(re.escape, sorted(references, key=len, reverse=True)))
+    return re.sub(
+        pattern, lambda found: references.get(found[0].lower(), "…"), str(message), flags=re.IGNORECASE
+    )
