@@ -9,6 +9,7 @@ from threading import Lock
 from typing import Any
 
 from bq_assets.config.settings import S3, Folder
+from bq_assets.config.variables import conceal
 from bq_assets.errors import InputError, missing_extra
 from bq_assets.intake.discovery.files import Bundle, Found
 from bq_assets.intake.discovery.neighbours import log_groups
@@ -32,7 +33,7 @@ def scan_bucket(folder: Folder) -> list[Found]:
     A store that does not answer raises InputError, and never looks empty.
     """
     root = f"{folder.path.rstrip('/')}/"
-    prefix = root.removeprefix(S3).partition("/")[2]
+    prefix = folder.in_store(root).removeprefix(S3).partition("/")[2]
     stamps = {
         within: _stamp(entry["Size"], entry["ETag"])
         for entry in _entries(folder)
@@ -97,11 +98,11 @@ def _kept_mirror(bundle: Bundle, folder: Folder) -> _Mirror:
 
 def _download(folder: Folder, url: str, stamp: str, target: Path) -> None:
     """Copy one object, and raise ObjectChanged if it no longer has this stamp."""
-    bucket, _, key = url.removeprefix(S3).partition("/")
+    bucket, _, key = folder.in_store(url).removeprefix(S3).partition("/")
     with _store(folder) as store:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            store.get_file(url, str(target))
+            store.get_file(folder.in_store(url), str(target))
             head = store.call_s3("head_object", Bucket=bucket, Key=key)
         except FileNotFoundError:
             head = None
@@ -111,7 +112,7 @@ def _download(folder: Folder, url: str, stamp: str, target: Path) -> None:
 
 def _entries(folder: Folder, page_size: int = 1000) -> Iterator[JsonObject]:
     """Yield S3's listing of each object below the prefix, a page at a time."""
-    bucket, _, prefix = f"{folder.path.rstrip('/')}/".removeprefix(S3).partition("/")
+    bucket, _, prefix = folder.in_store(f"{folder.path.rstrip('/')}/").removeprefix(S3).partition("/")
     request = {"Bucket": bucket, "Prefix": prefix, "MaxKeys": page_size}
     while True:
         # Not `find`, which answers a missing bucket with an empty list.
@@ -133,10 +134,13 @@ def _store(folder: Folder) -> Iterator[Any]:
     except ImportError:
         raise missing_extra("s3", f"The folder {folder.path!r}") from None
     try:
-        yield s3fs.S3FileSystem(endpoint_url=folder.endpoint, use_listings_cache=False, config_kwargs=LIMITS)
+        yield s3fs.S3FileSystem(
+            endpoint_url=folder.endpoint_url, use_listings_cache=False, config_kwargs=LIMITS
+        )
     except (OSError, BotoCoreError, ClientError, TransferError) as error:
+        why = conceal(error, folder.path, folder.endpoint)
         raise InputError(
-            f"The folder {folder.path!r} cannot be read ({error}). Check its path and endpoint, "
+            f"The folder {folder.path!r} cannot be read ({why}). Check its path and endpoint, "
             "and the AWS credentials in the environment, on workers too."
         ) from None
 
