@@ -20,6 +20,7 @@ from bq_assets.config.settings import AlertSettings
 from bq_assets.config.settings_file import read_alert_settings
 from bq_assets.errors import InputError, match_name
 from bq_assets.faults import machine_fault
+from bq_assets.features.alerting.last_runs import LAST_FAILURE, LAST_RUN_COPY, FailedRun
 from bq_assets.features.alerting.notice_store import BOOKMARK, Bookmark, notices_after
 from bq_assets.features.alerting.observations import pending_changes
 from bq_assets.features.alerting.recommendations import read_recommended
@@ -32,7 +33,6 @@ from bq_assets.keys import content_key
 from bq_assets.warehouse.opening import has_warehouse, open_warehouse
 from bq_assets.warehouse.table import Table
 
-_LAST_RUN_COPY: State[str | None] = State("last_run", str | None, None)
 # What differs between two occurrences of one error: run ids, addresses, process ids and times.
 _INCIDENTAL = re.compile(
     r"[0-9a-f]{8}[0-9a-f-]{24,28}|0x[0-9a-f]+|PID \d+|(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d[.\d]*"
@@ -71,6 +71,8 @@ def announce_failure(
         with open_outbox(root / WAREHOUSE_DIR) as outbox, outbox.transaction():
             # A sensor may come upon this run much later, when another has succeeded.
             first_key: State[str] = State(f"failure {run_id}", str, "")
+            if not outbox.read(first_key):
+                outbox.write(LAST_FAILURE, FailedRun(now.timestamp(), error))
             key = outbox.read(first_key) or key
             outbox.write(first_key, key)
         notice = failed_run_notice(run_id, error, now, key=key, is_published=is_published)
@@ -107,8 +109,8 @@ def sync_last_run(warehouse_dir: Path) -> str | None:
     """Copy the time of the last successful run to the outbox, which outlasts a damaged warehouse. Returns it."""
     with open_outbox(warehouse_dir) as outbox:
         with suppress(InputError), open_warehouse(warehouse_dir) as db:
-            outbox.write(_LAST_RUN_COPY, LAST_RUN.read(db))
-        return outbox.read(_LAST_RUN_COPY)
+            outbox.write(LAST_RUN_COPY, LAST_RUN.read(db))
+        return outbox.read(LAST_RUN_COPY)
 
 
 def unraised_changes(project: Project, signals: Signals, tables: Sequence[Table[Any]]) -> str | None:
