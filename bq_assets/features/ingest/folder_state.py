@@ -7,11 +7,14 @@ from bq_assets.engine.ledger import read_revision
 from bq_assets.intake.discovery.files import Found
 from bq_assets.intake.project import Project
 from bq_assets.keys import code_version, content_key
+from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.opening import has_warehouse, open_warehouse
 from bq_assets.warehouse.state import State
 
 # The fingerprint that the last run of every asset read. A run of some assets leaves work for the next.
 LAST_WHOLE_RUN: State[str | None] = State("folder", str | None)
+# The files that the last run found. The ledger lists an archive's members, and only one file of a log.
+_LISTED: State[list[str] | None] = State("listed_files", list[str] | None)
 
 
 @dataclass(frozen=True)
@@ -37,3 +40,19 @@ def folder_state(project: Project) -> FolderState:
             revision, loaded = read_revision(db), LAST_WHOLE_RUN.read(db)
     current = fingerprint(project, project.find_drops(), revision)
     return FolderState(current, current == loaded)
+
+
+def save_listing(db: Database, files: Sequence[Found]) -> None:
+    _LISTED.write(db, [_key(file) for file in files])
+
+
+def unseen_files(db: Database, files: Sequence[Found]) -> list[Found] | None:
+    """The files that are new or changed since the last run, or None if that run kept no list."""
+    if (listed := _LISTED.read(db)) is None:
+        return None
+    seen = set(listed)
+    return [file for file in files if _key(file) not in seen]
+
+
+def _key(file: Found) -> str:
+    return content_key(file.path, file.stamp)[:16]

@@ -12,7 +12,7 @@ from bq_assets.engine.ledger import add_facts, read_holdings, read_ledger, read_
 from bq_assets.engine.matrices import matrix_rows
 from bq_assets.engine.releases import REREADINGS, Rereadings
 from bq_assets.engine.snapshots import CURRENT, OBSERVED, Snapshot, read_config, save_config
-from bq_assets.features.ingest.folder_state import fingerprint
+from bq_assets.features.ingest.folder_state import fingerprint, save_listing
 from bq_assets.features.ingest.gate_record import note_breaches, note_suites
 from bq_assets.features.ingest.inputs import Cutoff, Facts, fact_store
 from bq_assets.features.ingest.rereading import unchanged_files, under_settings, vanished_benchmarks
@@ -44,6 +44,7 @@ def load_drops(session: Session) -> Figures:
         add_facts(db, ledger, accepted)
     save_ledger(db, ledger)
     note_breaches(db, admission.breaches)
+    save_listing(db, files)
     session.warnings += dict.fromkeys([*earlier_warnings, *admission.warnings])
     notes.folder_fingerprint = fingerprint(session.project, files, ledger.revision)
     added = [version for version in ledger.versions.values() if (version.added_in or 0) >= first_revision]
