@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 # Each is the function of its name in the module of its name. Help lists them in this order.
 for folder, names in [
-    ("operation", "init run up"),
+    ("operation", "init run up health"),
     ("analysis", "score query history explain items select agree compare training report"),
     ("operation", "decide models"),
 ]:

@@ -1,18 +1,15 @@
 """Noticing that scheduled runs have stopped."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from bq_assets.alerts.message import lone_notice
 from bq_assets.alerts.outbox import State, open_outbox, seconds
 from bq_assets.alerts.records import Notice
 from bq_assets.defs.automation.schedule import checked_schedule
-from bq_assets.defs.internals import cron_string_iterator
+from bq_assets.defs.good_runs import overdue_at
 from bq_assets.features.alerting.announcements import sync_last_run
 from bq_assets.intake.project import Project
-
-# A run that is due needs time to start and to end.
-_GRACE = timedelta(minutes=30)
 
 
 @dataclass(frozen=True)
@@ -41,9 +38,7 @@ def watch_for_missed_runs(project: Project, now: datetime) -> list[Notice]:
     succeeded = seconds(datetime.fromisoformat(last)) if last else None
     # A run in the future was timed by a wrong clock, and must not hide those that are missed now.
     start = max(moment for moment in (watched.since, succeeded or 0) if moment <= now.timestamp())
-    ticks = cron_string_iterator(start + 1, schedule.cron, schedule.timezone)
-    next(ticks)
-    if now < next(ticks) + _GRACE:
+    if now < overdue_at(schedule, start):
         return []
     since = f"since {datetime.fromtimestamp(succeeded, UTC):%Y-%m-%d %H:%M} UTC" if succeeded else "yet"
     text = (

@@ -1,0 +1,42 @@
+"""Calling a URL after each good run, so that a service elsewhere notices when the calls stop."""
+
+import threading
+from queue import Empty, SimpleQueue
+
+import requests
+
+from bq_assets.config import addresses
+from bq_assets.errors import InputError
+from bq_assets.features.health.attempts import HEARTBEAT, attempt
+from bq_assets.intake.project import Project
+
+SECONDS_TO_ANSWER = 5.0
+_SETTING = "alerts.heartbeat_url"
+
+
+def send_heartbeat(project: Project) -> str | None:
+    """Call the heartbeat URL, if there is one. Returns a warning if that fails, and never quotes the URL."""
+    if not (written := project.settings.alerts.heartbeat_url):
+        return None
+    return attempt(project.warehouse_dir, HEARTBEAT, "The heartbeat was not sent.", lambda: _call(written))
+
+
+def _call(written: str) -> None:
+    url = addresses.HEARTBEAT.filled(written, _SETTING)
+    faults: SimpleQueue[str | None] = SimpleQueue()
+    # The library's timeout is for each read. It bounds neither a name's look-up nor an answer that trickles.
+    threading.Thread(target=lambda: faults.put(_fault_of(url)), daemon=True).start()
+    try:
+        fault = faults.get(timeout=SECONDS_TO_ANSWER)
+    except Empty:
+        fault = f"did not answer within {SECONDS_TO_ANSWER:g} s"
+    if fault:
+        raise InputError(f"{_SETTING} {fault}. Check the URL and its service.")
+
+
+def _fault_of(url: str) -> str | None:
+    try:
+        with requests.get(url, timeout=2 * SECONDS_TO_ANSWER, stream=True) as answer:
+            return None if answer.ok else f"answered with status {answer.status_code}"
+    except (OSError, ValueError) as error:
+        return f"cannot be reached ({type(error).__name__})"
