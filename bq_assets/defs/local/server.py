@@ -15,7 +15,9 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 from typing import Self
 
+from bq_assets.config.links import served_at
 from bq_assets.defs.local.home import prepare_dagster_home
+from bq_assets.defs.local.server_log import rotating_log
 from bq_assets.errors import InputError
 from bq_assets.intake.project import Project
 
@@ -52,6 +54,11 @@ class Address:
     def url(self) -> str:
         host = f"[{self.local}]" if self.host.version == 6 else self.local
         return f"http://{host}:{self.port}"
+
+    @property
+    def shared_url(self) -> str:
+        """The address to give to others. Where the UI listens on every address, it has the machine's name."""
+        return f"http://{socket.gethostname()}:{self.port}" if self.host.is_unspecified else self.url
 
     def require_free(self) -> None:
         """Raise InputError unless this machine can listen on the address."""
@@ -91,11 +98,13 @@ def serving(project: Project, address: Address, log: Path) -> Iterator[subproces
         "DAGSTER_HOME": str(home),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         "BQ_ASSETS_DATA": str(project.root),
-        # Runs started by this server link to it in their messages.
-        "BQ_ASSETS_UI_URL": address.url,
     }
     # Code servers and runs outlive their parent unless the whole group is ended.
-    with log.open("ab") as output, process_group() as group:
+    with (
+        served_at(project.warehouse_dir, address.shared_url),
+        rotating_log(log) as output,
+        process_group() as group,
+    ):
         server = subprocess.Popen(
             [*command, "--host", str(address.host), "--port", str(address.port)],
             cwd=home,

@@ -16,10 +16,12 @@ HostOption = Annotated[
 
 
 def up(data: DataOption = None, port: PortOption = 3000, host: HostOption = "127.0.0.1") -> None:
-    """Start Dagster's UI, with the nightly schedule and the sensors on."""
+    """Serve Dagster's UI and the report, with the schedule and the sensors on."""
     from filelock import FileLock, Timeout
 
     from bq_assets.cli.output import say, warn
+    from bq_assets.config.directory import REPORT_FILE
+    from bq_assets.config.links import UP_LOCK, link_faults
     from bq_assets.defs.automation.schedule import checked_schedule
     from bq_assets.defs.local.launch import open_instance
     from bq_assets.defs.local.server import Address, serving, wait_until_ready
@@ -32,7 +34,8 @@ def up(data: DataOption = None, port: PortOption = 3000, host: HostOption = "127
     with open_instance(project) as instance:
         fail_killed_runs(instance, project.root)
     try:
-        only_one = FileLock(project.warehouse_dir / "up.lock").acquire(blocking=False)
+        # A run holds the lock for an instant, to learn whether `up` is on.
+        only_one = FileLock(project.warehouse_dir / UP_LOCK).acquire(timeout=0.3)
     except Timeout:
         raise InputError(f"`up` is already running on {project.root}. Use that one, or stop it.") from None
 
@@ -40,6 +43,7 @@ def up(data: DataOption = None, port: PortOption = 3000, host: HostOption = "127
         address.require_free()
         if not address.host.is_loopback:
             warn([f"The UI has no login. Whoever can reach {host} can read your results and start runs."])
+        warn(link_faults(project.settings.alerts))
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if stop != signal.SIGHUP or signal.getsignal(stop) != signal.SIG_IGN:  # nohup is obeyed.
                 signal.signal(stop, signal.default_int_handler)
@@ -48,6 +52,7 @@ def up(data: DataOption = None, port: PortOption = 3000, host: HostOption = "127
         with serving(project, address, log) as server:
             if wait_until_ready(server, address):
                 typer.echo(f"Dagster is at {address.url}")
+                typer.echo(f"The report is at {address.url}/{REPORT_FILE}")
                 say(
                     f"Watching {project.drops_dir}, and running at '{schedule.cron}' ({schedule.timezone}). "
                     "Ctrl-C stops it."
