@@ -1,12 +1,13 @@
 """All that we need of Dagster and cannot have through its public API. Check this file at each upgrade.
 
-Run as a module, it is `dagster dev` with telemetry off.
+Run as a module, it is `dagster dev` with telemetry off and our pages on the UI's port.
 """
 
 import os
+import sys
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import dagster as dg
 from dagster._utils.schedules import cron_string_iterator, is_valid_cron_string
@@ -118,12 +119,41 @@ def forget_future_ticks(instance: dg.DagsterInstance, names: set[str], now: floa
             instance.update_instigator_state(state.with_data(data._replace(**dict.fromkeys(ahead, now))))  # type: ignore[arg-type]
 
 
-if __name__ == "__main__":
-    from dagster._cli import main
+def _dev() -> None:
+    """`dagster dev`, which starts its web server through this module."""
+    from dagster._cli import dev, main
+    from dagster_shared.ipc import open_ipc_subprocess
 
+    def start(command: list[str], **options: Any) -> Any:
+        if command[1:3] == ["-m", "dagster_webserver"]:
+            command = [command[0], "-m", "bq_assets.defs.internals", *command[2:]]
+        return open_ipc_subprocess(command, **options)
+
+    dev.open_ipc_subprocess = start  # type: ignore[attr-defined, assignment]
     # With telemetry on, the page loads a script from dagster.io. The command takes no overrides, but it hands
     # the instance that it gets to its UI, its daemon and its runs.
     dg.DagsterInstance.get = partial(  # type: ignore[method-assign]
         dg.DagsterInstance.local_temp, os.environ["DAGSTER_HOME"], overrides=NO_TELEMETRY
     )
     main()  # type: ignore[no-untyped-call]
+
+
+def _webserver() -> None:
+    """Dagster's web server, with our routes before its own. It has no setting for more routes."""
+    from dagster_webserver.cli import main
+    from dagster_webserver.webserver import DagsterWebserver
+
+    from bq_assets.config.directory import locate
+    from bq_assets.defs.local.routes import routes
+
+    own = DagsterWebserver.build_routes
+    DagsterWebserver.build_routes = lambda server: [*routes(locate(None)), *own(server)]  # type: ignore[method-assign, no-untyped-call]
+    main()  # type: ignore[no-untyped-call]
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "dagster_webserver":
+        del sys.argv[1]
+        _webserver()
+    else:
+        _dev()

@@ -6,6 +6,7 @@ import socket
 import time
 from http.client import HTTPConnection
 from pathlib import Path
+from urllib.request import urlopen
 
 import psutil
 import pytest
@@ -72,6 +73,9 @@ def test_up_brings_one_message_for_a_degrading_drop(installed, dagster_home):
                 wait_for(
                     lambda: ticking(port) == {"new_drops", "threshold_breaches", "failed_benchmark_runs"}
                 )
+                with urlopen(f"{url}/report.html") as page, urlopen(f"{url}/metrics") as metrics:
+                    assert page.read() == (folder.root / "warehouse/report.html").read_bytes()
+                    assert b"bq_assets_waiting_drops{" in metrics.read()
                 children = psutil.Process(server.pid).children(recursive=True)
                 assert listening(children) == {("127.0.0.1", port)}
                 asked = look_at_the_benchmark(url) if CHROMIUM else None
@@ -80,6 +84,7 @@ def test_up_brings_one_message_for_a_degrading_drop(installed, dagster_home):
             assert server.wait() == 0
     (message,) = webhook.messages
     assert "sums" in message["message"]
+    assert f"{url}/report.html" in message["message"]
     wait_for(lambda: not any(map(is_alive, children)))
     assert any("dagster_webserver" in line for line in installed.logged("watching"))
     assert installed.logged("refused") == []
