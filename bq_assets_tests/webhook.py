@@ -19,6 +19,8 @@ class Webhook:
         self.requests = 0
         self.script = []
         self.last = None
+        # The path of each GET.
+        self.visits = []
         self.answering = threading.Event()
         self.answering.set()
 
@@ -41,6 +43,13 @@ class Webhook:
                 # Slack's plugin takes any other answer for a failure.
                 with suppress(ConnectionError):
                     self.wfile.write(b"ok")
+
+            def do_GET(self):
+                webhook.visits.append(self.path)
+                webhook.answering.wait()
+                self.send_response(webhook.status)
+                self.send_header("Content-Length", "0")
+                self.end_headers()
 
             def log_message(self, *_):
                 pass

@@ -4,13 +4,14 @@ import inspect
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
+from bq_assets.config.links import report_link
 from bq_assets.engine import Asset
 from bq_assets.engine.session import AssetRun
+from bq_assets.intake.project import Project
 from bq_assets.warehouse.database import Database
 from bq_assets.wording import printable
 
@@ -18,11 +19,11 @@ Metadata = dict[str, Any]
 PREVIEW_ROWS = 100
 
 
-def table_metadata(db: Database, asset: Asset, run: AssetRun | None, folder: Path) -> Metadata:
+def table_metadata(db: Database, asset: Asset, run: AssetRun | None, project: Project) -> Metadata:
     """What a materialisation shows: the asset's rows as they were published, and what it took to compute them."""
     metadata: Metadata = {"seconds": round(run.seconds, 3), **run.figures} if run else {}
     if asset.export:
-        return {asset.name: dg.MetadataValue.url((folder / asset.export.file_name).as_uri())}
+        return {asset.name: dg.MetadataValue.url(report_link(project.settings.alerts, project.warehouse_dir))}
     metadata["dagster/row_count"] = int(db.column(asset.row_count or f"SELECT count(*) FROM {asset.name}")[0])
     rows = db.rows(f"{asset.preview or f'FROM {asset.name} ORDER BY ALL'} LIMIT {PREVIEW_ROWS}")
     return metadata | column_schema(asset) | ({"preview": table(rows)} if rows else {})

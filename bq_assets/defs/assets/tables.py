@@ -9,11 +9,13 @@ from collections.abc import Iterator
 
 import dagster as dg
 
+from bq_assets.config.links import link_faults
 from bq_assets.defs.assets.charts import quality_chart
 from bq_assets.defs.assets.checks import check_specs, evaluate_checks
 from bq_assets.defs.assets.metadata import Metadata, column_schema, source_link, table_metadata
 from bq_assets.defs.assets.pages import changed_pages
 from bq_assets.defs.assets.telling import telling_the_team
+from bq_assets.defs.good_runs import end_good_run
 from bq_assets.defs.internals import DATA_VERSION_TAG, PUBLISHED
 from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.resource import RESOURCE, DataDirectory, data_of
@@ -26,6 +28,7 @@ from bq_assets.features.quality.tables import QUALITY
 from bq_assets.features.recommendation import rule
 from bq_assets.features.recommendation.tables import RECOMMENDATIONS
 from bq_assets.features.registry import GRAPH
+from bq_assets.features.report.publishing import publish_report
 from bq_assets.keys import code_version
 from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.opening import open_warehouse
@@ -68,7 +71,7 @@ def table_assets(monitor: Monitor) -> dg.AssetsDefinition:
             yield from checks
             return
         with telling_the_team(context, data) as progress:
-            outcomes, faults = _publish(context, monitor, data)
+            outcomes, faults, session = _publish(context, monitor, data)
             progress.is_published = True
             yield from outcomes
             with data.warehouse(context) as db:
@@ -76,14 +79,20 @@ def table_assets(monitor: Monitor) -> dg.AssetsDefinition:
             yield from pages
             if faults:
                 raise dg.Failure(" ".join(faults.values()), metadata={PUBLISHED: True})
+        if session and (warning := end_good_run(session.project)):
+            context.log.warning(warning)
+            session.warnings.append(warning)
 
     return tables
 
 
 def _publish(
     context: dg.AssetExecutionContext, monitor: Monitor, data: DataDirectory
-) -> tuple[list[Outcome], dict[str, str]]:
-    """Publish the selected assets. Returns what to announce, and the fault of each file that was not written."""
+) -> tuple[list[Outcome], dict[str, str], Session | None]:
+    """Publish the selected assets.
+
+    Returns what to announce, the fault of each file that was not written, and the session if it raised alerts.
+    """
     selected = {key.path[-1] for key in context.selected_asset_keys}
     outcomes: list[Outcome] = []
     with data.session(context) as session:
@@ -92,9 +101,13 @@ def _publish(
         with open_warehouse(folder, GRAPH.tables) as db:
             versions = GRAPH.data_versions(db)
             faults = _export(db, session, runs, versions)
+            if "report" in runs and "report" not in faults:
+                session.warnings += link_faults(session.project.settings.alerts)
+                session.warnings += filter(None, [publish_report(session.project)])
             for name in (name for name in GRAPH.assets if name in {*runs, *selected} and name not in faults):
                 key, version = monitor.key(name), versions[name]
-                metadata = table_metadata(db, GRAPH.assets[name], runs.get(name), folder) | _summary(db, name)
+                metadata = table_metadata(db, GRAPH.assets[name], runs.get(name), session.project)
+                metadata |= _summary(db, name)
                 if name in selected:
                     outcomes.append(
                         dg.MaterializeResult(
@@ -107,7 +120,7 @@ def _publish(
                     outcomes.append(dg.AssetMaterialization(key, metadata=metadata, tags=tags))
             if not is_past(session.as_of, session.now):
                 outcomes += evaluate_checks(db, monitor, context.selected_asset_check_keys)
-    return outcomes, faults
+    return outcomes, faults, session if "alerts" in runs else None
 
 
 def _summary(db: Database, name: str) -> Metadata:
