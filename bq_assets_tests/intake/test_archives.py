@@ -16,6 +16,7 @@ from bq_assets.features.ingest.folder_state import folder_state
 from bq_assets.features.ingest.preview import preview
 from bq_assets.features.ingest.withdrawal import paths_meant
 from bq_assets.intake.discovery import archives, folders
+from bq_assets.intake.discovery.fetching import Copy
 from bq_assets.intake.discovery.files import Found
 from bq_assets.intake.discovery.folders import missing_folders
 from bq_assets.intake.ledger.versions import Ledger
@@ -265,7 +266,7 @@ def test_members_that_are_read_again_for_their_copies_share_one_unpacking(team, 
 
 def test_a_worker_that_cannot_see_the_unpacked_copy_leaves_it_to_the_caller(team, unpackings):
     class Elsewhere:
-        def map(self, task, arguments):
+        def map_surviving(self, task, arguments, names, control):
             return [task(replace(file, location="/no/such/file"), *rest) for file, *rest in arguments]
 
     put(team, {"a.zip": zipped({"r.csv": GOOD, "s.csv": FLAT})})
@@ -281,6 +282,6 @@ def test_an_archive_in_a_bucket_is_fetched_once(team, tmp_path, unpackings, monk
     monkeypatch.setattr(
         folders, "scan_bucket", lambda folder: [Found(url, url, "1:a", folder, "fern.tar.bz2")]
     )
-    monkeypatch.setattr(archives, "fetched", lambda file: nullcontext(tmp_path / "fern.tar.bz2"))
+    monkeypatch.setattr(archives, "fetched", lambda file: nullcontext(Copy(tmp_path / "fern.tar.bz2")))
     assert [admit(team, ledger), admit(team, ledger)] == [[f"{url}/quiz.csv"], []]
     assert len(unpackings) == 1

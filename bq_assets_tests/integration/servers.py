@@ -6,8 +6,10 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 HOST = "127.0.0.1"
+ROOT = Path(__file__).parents[2]
 
 
 def free_ports(n):

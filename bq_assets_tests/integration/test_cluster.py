@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import urlopen
 
@@ -23,9 +22,8 @@ from bq_assets.intake.discovery.folders import find_drops, missing_folders
 from bq_assets.intake.gate.inspection import inspect_file
 from bq_assets.intake.project import Config
 from bq_assets.workers import open_workers
-from bq_assets_tests.integration.servers import HOST, free_ports, listens, running, wait_for
+from bq_assets_tests.integration.servers import HOST, ROOT, free_ports, listens, running, wait_for
 
-ROOT = Path(__file__).parents[2]
 LOGS = ROOT / "bq_assets_tests/readers/harnesses/fixtures"
 COMMAND = [sys.executable, "-m", "bq_assets"]
 PREFIX = "s3://evals/drops/"
@@ -210,7 +208,7 @@ def test_a_store_that_cannot_be_read_is_no_empty_folder(store, tmp_path):
 
 
 def test_an_unreachable_scheduler_is_named(monkeypatch):
-    monkeypatch.setattr("bq_assets.workers.SECONDS_TO_CONNECT", 1)
+    monkeypatch.setattr("bq_assets.workers.pool.SECONDS_TO_CONNECT", 1)
     settings = Settings(cluster={"scheduler": f"tcp://{HOST}:{free_ports(1)[0]}"})
     with pytest.raises(InputError, match="dask scheduler"), open_workers(settings):
         pass

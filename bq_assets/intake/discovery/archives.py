@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from bq_assets.config.limits import GIB
 from bq_assets.errors import InputError
-from bq_assets.intake.discovery.buckets import ObjectChanged, fetched
 from bq_assets.intake.discovery.contents import digest_of
+from bq_assets.intake.discovery.fetching import Copy, ObjectChanged, fetched
 from bq_assets.intake.discovery.files import UNREADABLE, Found, stamp_of
 from bq_assets.intake.discovery.folders import in_sections
 from bq_assets.intake.ledger.versions import Ledger
@@ -62,7 +62,8 @@ class _Unpacked:
     def _unpack(self, file: Found) -> None:
         folder = mkdtemp(prefix="bq-assets-")
         self.discard = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        with fetched(file) if file.is_remote else nullcontext(Path(file.location)) as path:
+        with fetched(file) if file.is_remote else nullcontext(Copy(Path(file.location))) as copy:
+            path = copy.path
             # Some harnesses take a run's date from the name of its folder.
             self.root = Path(folder, _PADDING, bare_name(path))
             self.digest = digest_of(path)

@@ -26,6 +26,8 @@ class Bundle:
 
     cache_key: str
     objects: tuple[tuple[str, str], ...] = field(compare=False, repr=False)
+    # Differs in each listing, so that a worker does not remember for the next run what it could not fetch.
+    listing_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,7 +16,7 @@ from bq_assets.intake.discovery.contents import current_stamp
 from bq_assets.intake.discovery.files import Found, stamp_of
 from bq_assets.intake.discovery.folders import names_in_path, read_options
 from bq_assets.intake.discovery.neighbours import stands_alone
-from bq_assets.intake.gate.inspection import Inspection, inspect_file
+from bq_assets.intake.gate.inspection import Inspection, deadly, inspect_file, inspect_sample, is_deadly
 from bq_assets.intake.gate.suites.files import SuiteFile
 from bq_assets.intake.ledger.versions import DropVersion, Ledger
 from bq_assets.keys import content_key
@@ -146,8 +146,13 @@ class Examiner:
         last_members = {file.archive.path: file for file, *_ in tasks if file.archive}
         on_disk = ((self._archives.on_disk(file), *rest) for file, *rest in tasks)
         # With nothing to read, the workers are not started.
-        results = workers.map(_inspect, on_disk) if workers and tasks else starmap(_inspect, on_disk)
-        for (file, options, last, earlier), seen in zip(tasks, results, strict=True):
+        results = (
+            workers.map_surviving(_inspect, on_disk, [file.path for file, *_ in tasks], inspect_sample)
+            if workers and tasks
+            else starmap(_inspect, on_disk)
+        )
+        for (file, options, last, earlier), result in zip(tasks, results, strict=True):
+            seen = result or deadly(file)
             if workers and (seen.was_changing or (seen.reading and not seen.digest)):
                 # A worker on another machine may have another file at that path, or none.
                 seen = _inspect(self._archives.on_disk(file), options, last, earlier)
@@ -196,7 +201,7 @@ class Examiner:
         self._due = {path for path, version in latest.items() if self._ledger.is_orphan(version)}
         if self._read:
             # A log may have been refused for a companion that has now been mended.
-            refused = {version.path for version in self._ledger.rejected()} - self._read
+            refused = {each.path for each in self._ledger.rejected() if not is_deadly(each)} - self._read
             # A member's companions cannot change unless its archive does.
             refused -= {file.path for file in files if file.archive}
             self._due |= {path for path in refused if not stands_alone(path)}

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 
 from bq_assets.intake.discovery import contents
-from bq_assets.intake.discovery.buckets import ObjectChanged, fetched
+from bq_assets.intake.discovery.fetching import Copy, ObjectChanged, fetched
 from bq_assets.intake.discovery.files import MOST_PATHS_TO_A_FOLDER, REPEATED, UNREADABLE, Found, stamp_of
 from bq_assets.intake.gate.limits import oversized
 from bq_assets.intake.ledger.facts import distinct, numbers
@@ -21,10 +22,14 @@ from bq_assets.intake.ledger.versions import DropVersion
 from bq_assets.keys import content_key
 from bq_assets.readers.arrays import to_numpy, whole
 from bq_assets.readers.dispatch import read_file
+from bq_assets.readers.formats.cells import Refusal
 from bq_assets.readers.ignored_files import why_ignored, why_never_read
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.path_dates import date_in_path
 from bq_assets.readers.rows import HAS_COLUMNS, READABLE, Reading, public_columns, rejected
+
+# How the digest begins for a file that killed its reader, and so was never hashed.
+_DEADLY = "deadly-"
 
 
 @dataclass(frozen=True)
@@ -76,13 +81,46 @@ def inspect_file(
         return Inspection(file.stamp, Reading(ignored=reason), digest=content_key(file.stamp))
     try:
         with fetched(file) as copy:
-            seen = _inspect(replace(file, location=str(copy), stamp=stamp_of(copy)), options, last, earlier)
+            local = replace(file, location=str(copy.path), stamp=stamp_of(copy.path))
+            seen = _inspect(local, options, last, earlier)
+            _require_whole_log(copy, seen.reading, last)
+    except Refusal as refusal:
+        # With no digest, the object keeps what it held, and the next run tries it again.
+        return Inspection(file.stamp, Reading(problems=refusal.problems))
     except ObjectChanged:
         return Inspection(file.stamp, was_changing=True)
     # The copy is gone, and a listing holds the whole of each log anyway.
     reading = seen.reading and replace(seen.reading, part_of=None)
     patterns = reading.companions if reading else last.companions if last else ()
     return replace(seen, reading=reading, stamp=contents.current_stamp(file, patterns), companion_stamps={})
+
+
+def inspect_sample() -> None:
+    """Read a tiny table, to show that a process can read anything at all."""
+    with TemporaryDirectory(prefix="bq-assets-") as folder:
+        path = Path(folder, "sample.csv")
+        path.write_text("model,benchmark,score\na,quiz,0.5\n", "utf-8")
+        inspect_file(Found(path.name, str(path), stamp_of(path)), ReadOptions(), None)
+
+
+def deadly(file: Found) -> Inspection:
+    """Return the rejection of a file that kills its reader. Its digest keeps it from being read until it changes."""
+    what = "reading it killed the process each time that it was tried, most likely for lack of memory"
+    again = "rename" if (file.archive or file).is_remote else "touch"
+    fix = f"Split it, or export it again. Or add memory, and {again} the file to have it tried again."
+    return Inspection(file.stamp, rejected(READABLE, what, fix), _DEADLY + content_key(file.stamp))
+
+
+def is_deadly(version: DropVersion) -> bool:
+    return version.digest.startswith(_DEADLY)
+
+
+def _require_whole_log(copy: Copy, reading: Reading | None, last: DropVersion | None) -> None:
+    """Raise Refusal if a log lacks an object that is in the bucket, since a part of it would give other numbers."""
+    is_only_a_part = reading.part_of if reading else last and last.status == "ignored"
+    patterns = [*(reading.companions if reading else ()), *(last.companions if last else ())]
+    if not is_only_a_part and (problems := copy.lacking(patterns)):
+        raise Refusal(*problems)
 
 
 def _inspect(
