@@ -93,7 +93,8 @@ class Session:
 
     @cached_property
     def workers(self) -> Workers:
-        return self._cleanup.enter_context(open_workers(self.config.settings))
+        markers = self.project.warehouse_dir / "reading"
+        return self._cleanup.enter_context(open_workers(self.config.settings, markers))
 
     def cache_key_of(self, table: Table[Any], name: str) -> str | None:
         """The key of a benchmark's rows in a table, or None if its step has no key for each benchmark."""
