@@ -11,7 +11,9 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from bq_assets.config.addresses import SCHEDULER
 from bq_assets.config.settings import Settings
+from bq_assets.config.variables import conceal
 from bq_assets.errors import InputError, missing_extra
 from bq_assets.keys import code_version
 from bq_assets.wording import listing
@@ -181,11 +183,12 @@ def _dask_workers(address: str) -> Iterator[Workers]:
         from distributed import Client, KilledWorker
     except ImportError:
         raise missing_extra("dask", "cluster.scheduler") from None
+    filled = SCHEDULER.filled(address, "cluster.scheduler")
     try:
-        client = Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        client = Client(filled, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:
         raise InputError(
-            f"The Dask scheduler at {address} cannot be reached ({error}). "
+            f"The Dask scheduler at {address} cannot be reached ({conceal(error, address)}). "
             "Start it with `dask scheduler`, or remove cluster.scheduler to work on this machine."
         ) from None
     with client:

@@ -76,7 +76,9 @@ def announce_failure(
             key = outbox.read(first_key) or key
             outbox.write(first_key, key)
         notice = failed_run_notice(run_id, error, now, key=key, is_published=is_published)
-        return announce_fault(root, replace(notice, facts={"run_url": run_link(settings, run_id)}))
+        return announce_fault(
+            root, replace(notice, facts={"run_url": run_link(settings, root / WAREHOUSE_DIR, run_id)})
+        )
     except OUTBOX_FAULTS:
         # A full disk stops the outbox too, and must be heard of all the same.
         notice = failed_run_notice(run_id, error, now)

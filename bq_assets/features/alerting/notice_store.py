@@ -32,7 +32,7 @@ BOOKMARK: State[Bookmark | None] = State("bookmark", Bookmark | None, None)
 
 def links_of(project: Project, run_id: str | None) -> Facts:
     settings = project.settings.alerts
-    run = run_id and run_link(settings, run_id)
+    run = run_id and run_link(settings, project.warehouse_dir, run_id)
     return {"run_url": run, "report_url": report_link(settings, project.warehouse_dir)}
 
 

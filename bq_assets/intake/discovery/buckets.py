@@ -6,6 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from bq_assets.config.settings import S3, Folder
+from bq_assets.config.variables import conceal
 from bq_assets.errors import InputError, missing_extra
 from bq_assets.intake.discovery.files import Bundle, Found
 from bq_assets.intake.discovery.neighbours import log_groups
@@ -22,7 +23,7 @@ def scan_bucket(folder: Folder) -> list[Found]:
     A store that does not answer raises InputError, and never looks empty.
     """
     root = f"{folder.path.rstrip('/')}/"
-    prefix = root.removeprefix(S3).partition("/")[2]
+    prefix = folder.in_store(root).removeprefix(S3).partition("/")[2]
     stamps = {
         within: stamp_of_entry(entry)
         for entry in entries(folder)
@@ -45,7 +46,9 @@ def is_empty(folder: Folder) -> bool:
 
 def entries(folder: Folder, page_size: int = 1000, start: str | None = None) -> Iterator[JsonObject]:
     """Yield S3's listing of each object whose URL has this start, by default the folder's, a page at a time."""
-    bucket, _, prefix = (start or f"{folder.path.rstrip('/')}/").removeprefix(S3).partition("/")
+    bucket, _, prefix = (
+        folder.in_store(start or f"{folder.path.rstrip('/')}/").removeprefix(S3).partition("/")
+    )
     request = {"Bucket": bucket, "Prefix": prefix, "MaxKeys": page_size}
     while True:
         # Not `find`, which answers a missing bucket with an empty list.
@@ -67,10 +70,13 @@ def open_store(folder: Folder) -> Iterator[Any]:
     except ImportError:
         raise missing_extra("s3", f"The folder {folder.path!r}") from None
     try:
-        yield s3fs.S3FileSystem(endpoint_url=folder.endpoint, use_listings_cache=False, config_kwargs=LIMITS)
+        yield s3fs.S3FileSystem(
+            endpoint_url=folder.endpoint_url, use_listings_cache=False, config_kwargs=LIMITS
+        )
     except (OSError, BotoCoreError, ClientError, TransferError) as error:
+        why = conceal(error, folder.path, folder.endpoint)
         raise InputError(
-            f"The folder {folder.path!r} cannot be read ({error}). Check its path and endpoint, "
+            f"The folder {folder.path!r} cannot be read ({why}). Check its path and endpoint, "
             "and the AWS credentials in the environment, on workers too."
         ) from None
 

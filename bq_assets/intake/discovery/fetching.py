@@ -122,7 +122,7 @@ def _kept_mirror(bundle: Bundle, folder: Folder) -> _Mirror:
 
 def _download(folder: Folder, url: str, stamp: str, target: Path) -> None:
     """Copy one object, and check that it is the one that was listed with this stamp."""
-    bucket, _, key = url.removeprefix(S3).partition("/")
+    bucket, _, key = folder.in_store(url).removeprefix(S3).partition("/")
     with open_store(folder) as store:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
