@@ -25,8 +25,8 @@ MOST_WITNESSES = 50
 _ARCHIVED = "InvalidObjectState"
 _BAD_NAMES = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EEXIST)
 _keeping = Lock()
-# For each folder, the object that last showed that the store itself is in order.
-_witnesses: dict[Folder, JsonObject] = {}
+# By a folder's path, the object that last showed that the store itself is in order.
+_witnesses: dict[str, JsonObject] = {}
 
 
 class ObjectChanged(Exception):
@@ -64,17 +64,17 @@ def fetched(file: Found) -> Iterator[Copy]:
         raise _refusal("the object has '..' or '//' in its name", "Rename it, or exclude it.")
     if file.bundle and len(file.bundle.objects) > 1:
         with _keeping:
-            mirror = _kept_mirror(file.bundle, file.folder)
+            mirror = _kept_mirror(file.bundle)
     else:
-        mirror = _Mirror(((file.location, file.stamp),), file.folder)
-    yield mirror.copy_of(file.location)
+        mirror = _Mirror(((file.location, file.stamp),))
+    yield mirror.copy_of(file.folder, file.location)
 
 
 class _Mirror:
     """A temporary folder for copies of objects. It is deleted when the last task or cache lets go of it."""
 
-    def __init__(self, objects: tuple[tuple[str, str], ...], folder: Folder) -> None:
-        self._waiting, self._folder, self._lock = dict(objects), folder, Lock()
+    def __init__(self, objects: tuple[tuple[str, str], ...]) -> None:
+        self._waiting, self._lock = dict(objects), Lock()
         self._faults: dict[Path, Problem] = {}
         self._directory = TemporaryDirectory(prefix="bq-assets-")
         self._root = Path(self._directory.name).resolve()
@@ -82,16 +82,16 @@ class _Mirror:
     def __del__(self) -> None:
         self._directory.cleanup()
 
-    def copy_of(self, url: str) -> Copy:
+    def copy_of(self, folder: Folder, url: str) -> Copy:
         """Fetch this object, and if that succeeds the others that have not been tried."""
         path, shadow = self._places(url)
         with self._lock:
             if url in self._waiting:
-                self._fetch(url)
+                self._fetch(folder, url)
             if shadow in self._faults:
                 raise Refusal(self._faults[shadow])
             for other in list(self._waiting):
-                self._fetch(other)
+                self._fetch(folder, other)
         if self._faults:
             # A pattern can step up only from a folder that exists.
             shadow.parent.mkdir(parents=True, exist_ok=True)
@@ -101,10 +101,10 @@ class _Mirror:
         name = url.removeprefix(S3)
         return self._root / "copies" / name, self._root / "absent" / name
 
-    def _fetch(self, url: str) -> None:
+    def _fetch(self, folder: Folder, url: str) -> None:
         path, shadow = self._places(url)
         try:
-            _download(self._folder, url, self._waiting[url], path)
+            _download(folder, url, self._waiting[url], path)
         except Refusal as refusal:
             self._faults[shadow] = refusal.problems[0]
             # The fault may be a name that no file can have.
@@ -116,8 +116,8 @@ class _Mirror:
 
 
 @lru_cache(KEPT_BUNDLES)
-def _kept_mirror(bundle: Bundle, folder: Folder) -> _Mirror:
-    return _Mirror(bundle.objects, folder)
+def _kept_mirror(bundle: Bundle) -> _Mirror:
+    return _Mirror(bundle.objects)
 
 
 def _download(folder: Folder, url: str, stamp: str, target: Path) -> None:
@@ -172,15 +172,15 @@ def _fails_others(store: Any, folder: Folder, bucket: str, key: str) -> bool:
         if entry["Key"] != key:
             has_others = True
             if _is_served(store, bucket, entry):
-                _witnesses[folder] = entry
+                _witnesses[folder.path] = entry
                 return False
     return has_others
 
 
 def _possible_witnesses(folder: Folder) -> Iterator[JsonObject]:
     """Yield the listing of the object that was last served, and then of a few from all over the folder."""
-    if folder in _witnesses:
-        yield _witnesses[folder]
+    if folder.path in _witnesses:
+        yield _witnesses[folder.path]
     listed = [entry for entry in entries(folder) if entry["Size"]]
     yield from listed[:: len(listed) // MOST_WITNESSES + 1]
 
