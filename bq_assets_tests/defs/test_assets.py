@@ -26,19 +26,24 @@ def test_the_lineage_reads_from_drops_to_alerts_and_is_described(folder):
     upstream = dg.AssetSelection.assets("alerts").upstream().resolve(graph)
     expected = {"drops", "results", "scores", "ds", "cad", "quality", "training", "recommendation_history"}
     assert expected <= {key.path[0] for key in upstream}
-    # Each edge stays in its group, or leads to the next column of groups.
-    column = {"intake": 0, "metrics": 1, "items": 1, "signals": 1, "monitoring": 2}
-    for node in graph.asset_nodes:
-        for parent in map(graph.get, node.parent_keys):
-            step = column[node.group_name] - column[parent.group_name]
-            assert step == 1 or parent.group_name == node.group_name, (parent.key, node.key)
+    # An edge stays in its group, or leads to the one beside it or below it. None crosses a third group.
+    edges = {
+        (graph.get(key).group_name, node.group_name) for node in graph.asset_nodes for key in node.parent_keys
+    }
+    middle = ("metrics", "signals", "items")
+    allowed = {
+        ("metrics", "signals"),
+        *(("intake", each) for each in middle),
+        *((each, "monitoring") for each in middle),
+    }
+    assert {(start, end) for start, end in edges if start != end} == allowed
 
 
 def test_a_run_shows_row_counts_and_the_gates_verdicts(folder, materialise):
     (folder.root / "drops" / "bad.csv").write_text("model,benchmark,item,score\nwren-1b,sums,q1,n/a?\n")
     result = materialise()
     assert result.success
-    assert len(result.get_asset_materialization_events()) == len(GRAPH.assets)
+    assert set(announced(result)) == set(GRAPH.assets)
     assert announced(result)["results"].metadata["dagster/row_count"].value == 80
     checks = result.get_asset_check_evaluations()
     assert len(checks) == len(RULES) + 3

@@ -10,7 +10,6 @@ from bq_assets.defs.assets.metadata import Metadata, source_link, table
 from bq_assets.defs.assets.pages import changed_pages
 from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.resource import RESOURCE, data_of
-from bq_assets.features.history.feature import HISTORY_ASSET
 from bq_assets.features.history.past_days import replay_history
 from bq_assets.features.recommendation.history import recommend_on_days
 from bq_assets.warehouse.database import Database
@@ -34,7 +33,7 @@ def history_asset(monitor: Monitor) -> dg.AssetsDefinition:
         monitor.key(REPLAY_ASSET),
         description="One partition for each past day. A backfill adds the days that changed to quality_history, "
         "from the results that are already in the warehouse.",
-        group_name=monitor.name(HISTORY_ASSET.group),
+        group_name=monitor.name("monitoring"),
         kinds={"python", "duckdb"},
         metadata=source_link(replay_history),
         partitions_def=dg.DailyPartitionsDefinition(start_date="2019-01-01"),

@@ -9,7 +9,6 @@ from bq_assets.defs.assets.metadata import source_link
 from bq_assets.defs.assets.pages import BENCHMARK_ASSET, PARTITIONS, pages_of
 from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.resource import RESOURCE, data_of
-from bq_assets.features.history.feature import HISTORY_ASSET
 
 
 def benchmark_asset(monitor: Monitor) -> dg.AssetsDefinition:
@@ -20,7 +19,7 @@ def benchmark_asset(monitor: Monitor) -> dg.AssetsDefinition:
             monitor.key("decisions"),
             dg.AssetDep(monitor.key(REPLAY_ASSET), partition_mapping=dg.AllPartitionMapping()),
         ],
-        group_name=monitor.name(HISTORY_ASSET.group),
+        group_name=monitor.name("monitoring"),
         kinds={"python", "duckdb"},
         metadata=source_link(pages_of),
         partitions_def=dg.DynamicPartitionsDefinition(name=monitor.name(PARTITIONS)),

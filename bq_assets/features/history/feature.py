@@ -8,7 +8,7 @@ from bq_assets.features.quality.tables import COHORT_QUALITY, QUALITY
 
 HISTORY_ASSET = Asset(
     "quality_history",
-    "monitoring",
+    "metrics",
     # It writes drift too: that of a first run's replay, and the corrections of a new release.
     [
         Recording(
@@ -21,7 +21,7 @@ HISTORY_ASSET = Asset(
 )
 DRIFT_ASSET = Asset(
     "drift",
-    "monitoring",
+    "metrics",
     [Recording(find_drift, reads=[SNAPSHOTS], writes=[DRIFT])],
     preview="""SELECT as_of, benchmark, metric, value_before, value_after, change, explanation
     FROM drift ORDER BY event DESC, rowid""",

@@ -5,7 +5,7 @@ from bq_assets.features.judges import step
 from bq_assets.features.judges.lines import SIGNIFICANT, lines
 from bq_assets.features.judges.tables import JUDGE_BIAS
 
-ASSET = Asset("judge_bias", "signals", [Step(step.judge_bias, writes=[JUDGE_BIAS])])
+ASSET = Asset("judge_bias", "items", [Step(step.judge_bias, writes=[JUDGE_BIAS])])
 SIGNAL = Signal(
     "SELECT benchmark, min(p_value) AS value, arg_min(evidence, p_value) AS evidence FROM judge_bias GROUP BY ALL",
     threshold=SIGNIFICANT,

@@ -24,7 +24,7 @@ FEATURE = Feature(
         Asset("bqs", "metrics", [Step(step.bqs, writes=_TABLES["bqs"])]),
         Asset(
             "quality",
-            "monitoring",
+            "metrics",
             [Step(step.quality, writes=[tables.QUALITY]), Recording(step.note_measured)],
             "One row for each benchmark: four metrics, their intervals and a status.",
             "SELECT benchmark, status, cbrc, ds, cad, bqs, finding, notes FROM quality",

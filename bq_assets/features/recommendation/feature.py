@@ -11,7 +11,7 @@ _URGENT_FIRST = f"list_position({list(RECOMMENDATIONS)}, recommendation), benchm
 
 ASSET = Asset(
     "recommendations",
-    "monitoring",
+    "signals",
     [
         Step(step.own_findings, writes=[tables.OWN_FINDINGS, tables.MERITS]),
         Step(step.recommendations, writes=[tables.RECOMMENDATIONS, tables.ALL_FINDINGS, tables.FINDINGS]),
@@ -21,7 +21,7 @@ ASSET = Asset(
 )
 HISTORY_ASSET = Asset(
     "recommendation_history",
-    "monitoring",
+    "signals",
     [
         Recording(
             record_recommendations, [tables.RECOMMENDATIONS, QUALITY_HISTORY], [tables.RECOMMENDATION_HISTORY]

@@ -7,7 +7,7 @@ from bq_assets.features.sensitivity.tables import SENSITIVITY, VARIATIONS
 
 ASSET = Asset(
     "sensitivity",
-    "monitoring",
+    "signals",
     [Step(step.variations, writes=[VARIATIONS]), Step(step.sensitivity, writes=[SENSITIVITY])],
     preview="SELECT benchmark, variation, status FROM sensitivity WHERE NOT survives ORDER BY ALL",
 )

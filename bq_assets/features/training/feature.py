@@ -7,7 +7,7 @@ from bq_assets.features.training.tables import TRAINING
 
 ASSET = Asset(
     "training",
-    "signals",
+    "items",
     [Step(step.training, writes=[TRAINING])],
     preview="FROM training ORDER BY usable DESC NULLS LAST, benchmark",
 )
