@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bq_assets.alerts.delivery import DeliveryReport, deliver, send_now
+from bq_assets.alerts.delivery import BUDGET, DeliveryReport, deliver, send_now
 from bq_assets.alerts.destinations import destinations
 from bq_assets.alerts.ids import stable_id
 from bq_assets.alerts.message import failed_run_notice
@@ -48,16 +48,26 @@ class Stored(NamedTuple):
     recommended: list[Recommended]
 
 
-def announce(project: Project, *, patient: bool = False, also: Sequence[Notice] = ()) -> DeliveryReport:
+def announce(
+    project: Project, *, patient: bool = False, also: Sequence[Notice] = (), budget: float = BUDGET
+) -> DeliveryReport:
     """Deliver each stored notice, and those in `also`, to the destinations that have not had it."""
     directory, days = project.warehouse_dir, project.settings.retention.days
     sync_last_run(directory)
     stored = _stored(directory, days)
-    return _deliver(directory, stored, also, project.settings.alerts, patient=patient, retention_days=days)
+    return _deliver(
+        directory, stored, also, project.settings.alerts, patient=patient, budget=budget, retention_days=days
+    )
 
 
 def announce_failure(
-    directory: Path | None, run_id: str, error: str, is_published: bool = False
+    directory: Path | None,
+    run_id: str,
+    error: str,
+    is_published: bool = False,
+    *,
+    patient: bool = False,
+    budget: float = BUDGET,
 ) -> DeliveryReport:
     """Send a notice about a failed run. The same error is sent once, until a run succeeds.
 
@@ -77,13 +87,16 @@ def announce_failure(
             outbox.write(first_key, key)
         notice = failed_run_notice(run_id, error, now, key=key, is_published=is_published)
         return announce_fault(
-            root, replace(notice, facts={"run_url": run_link(settings, root / WAREHOUSE_DIR, run_id)})
+            root,
+            replace(notice, facts={"run_url": run_link(settings, root / WAREHOUSE_DIR, run_id)}),
+            patient=patient,
+            budget=budget,
         )
     except OUTBOX_FAULTS:
         # A full disk stops the outbox too, and must be heard of all the same.
         notice = failed_run_notice(run_id, error, now)
         configured = destinations(settings)
-        reasons = send_now([each for each in configured if each.share([notice])], notice)
+        reasons = send_now([each for each in configured if each.share([notice])], notice, budget)
         failures = [f"{each.label}: {why}" for each, why in reasons.items() if why]
         return DeliveryReport([], len(reasons) - len(failures), failures)
 
@@ -98,13 +111,16 @@ def announce_run(project: Project, run_id: str) -> DeliveryReport:
         return DeliveryReport([], 0, [why.rstrip(".")])
 
 
-def announce_fault(root: Path, fault: Notice) -> DeliveryReport:
+def announce_fault(
+    root: Path, fault: Notice, *, patient: bool = False, budget: float = BUDGET
+) -> DeliveryReport:
     """Deliver a notice of a fault, even with broken settings or a damaged warehouse: either may be the fault."""
     stored = Stored([], [], [])
     with suppress(InputError):
         # The settings may be unreadable, so the shortest retention is assumed.
         stored = _stored(root / WAREHOUSE_DIR, retention_days=1)
-    return _deliver(root / WAREHOUSE_DIR, stored, [fault], read_alert_settings(root / SETTINGS_FILE))
+    settings = read_alert_settings(root / SETTINGS_FILE)
+    return _deliver(root / WAREHOUSE_DIR, stored, [fault], settings, patient=patient, budget=budget)
 
 
 def sync_last_run(warehouse_dir: Path) -> str | None:
@@ -164,6 +180,7 @@ def _deliver(
     settings: AlertSettings,
     *,
     patient: bool = False,
+    budget: float = BUDGET,
     retention_days: int | None = None,
 ) -> DeliveryReport:
     report = deliver(
@@ -171,6 +188,7 @@ def _deliver(
         [*stored.notices, *also],
         settings,
         patient=patient,
+        budget=budget,
         episodes=stored.episodes,
         recommended=stored.recommended,
         retention_days=retention_days,
