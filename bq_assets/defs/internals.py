@@ -4,12 +4,20 @@ Run as a module, it is `dagster dev` with telemetry off and our pages on the UI'
 """
 
 import os
+import re
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import dagster as dg
+from dagster._core.scheduler.instigation import TickStatus
+from dagster._core.storage.event_log import SqlEventLogStorage, SqliteEventLogStorage
+from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
+from dagster._core.storage.local_compute_log_manager import LocalComputeLogManager
 from dagster._utils.schedules import cron_string_iterator, is_valid_cron_string
 
 __all__ = ["cron_string_iterator", "is_valid_cron_string"]
@@ -32,6 +40,10 @@ _LEEWAY_SECONDS = 60
 _INTERRUPTIONS = {"KeyboardInterrupt", "DagsterExecutionInterruptedError"}
 # Where Ctrl-C stops a query, DuckDB raises a plain RuntimeError in its place, with these words and no cause.
 _QUERY_INTERRUPTED = "Query interrupted"
+# Dagster cancels a run that outlasts its time limit, with these words. Nobody chose to stop that one.
+_OVER_TIME = "exceeding maximum runtime"
+# The daemon ends a tick's log key with the tick's id. A preview has no tick, and gets the time in its place.
+_PREVIEW_KEY = re.compile(r"\d{8}_\d{6}")
 
 
 class RunFailure(NamedTuple):
@@ -44,6 +56,36 @@ class RunFailure(NamedTuple):
 
 def mark_failed(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
     instance.report_run_failed(run, message)
+
+
+def mark_cancelled(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
+    instance.report_run_canceled(run, message)
+
+
+def terminate(instance: dg.DagsterInstance, run: dg.DagsterRun) -> None:
+    """Do what Terminate in the UI does. The run is marked first, so its code server need not answer."""
+    with suppress(Exception):
+        instance.run_launcher.terminate(run.run_id)
+
+
+def is_served_locally(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    """Whether a run was launched for the code location of `up`, to run in a child of its code server."""
+    is_of_location = run.remote_job_origin is not None and has_our_location(run)
+    return is_of_location and isinstance(instance.run_launcher, dg.DefaultRunLauncher)
+
+
+def has_our_location(run: dg.DagsterRun) -> bool:
+    return LOCATION_TAG.items() <= run.tags_for_storage().items()
+
+
+def is_ad_hoc(run: dg.DagsterRun) -> bool:
+    """Whether a run materialises a selection of assets, and belongs to no job that someone has named."""
+    return run.job_name.startswith("__ASSET_JOB")
+
+
+def is_preview(context: dg.SensorEvaluationContext) -> bool:
+    """Whether someone is trying a sensor, with Preview in the UI or `dagster sensor preview`."""
+    return bool(context.log_key and _PREVIEW_KEY.fullmatch(context.log_key[-1]))
 
 
 def will_retry(context: dg.AssetExecutionContext) -> bool:
@@ -67,23 +109,32 @@ def partition_versions(instance: dg.DagsterInstance, asset: dg.AssetKey) -> dict
     return {partition: tags[DATA_VERSION_TAG] for partition, tags in latest.items()}
 
 
-def unfinished_steps(
-    instance: dg.DagsterInstance, run: dg.DagsterRun, tags: dict[str, str]
-) -> set[str] | None:
-    """The steps with these tags that a run planned and did not finish. None if it failed before it had a plan."""
+def planned_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> dict[str, dict[str, str]] | None:
+    """The tags of each step that a run planned. None if it failed before it had a plan."""
     if run.execution_plan_snapshot_id is None:
         return None
     plan = instance.get_execution_plan_snapshot(run.execution_plan_snapshot_id)
-    tagged = {step.key for step in plan.steps if tags.items() <= (step.tags or {}).items()}
-    done = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_SUCCESS)
-    return tagged.intersection(plan.step_keys_to_execute) - {entry.step_key for entry in done}
+    return {step.key: dict(step.tags or {}) for step in plan.steps if step.key in plan.step_keys_to_execute}
 
 
-def failures(instance: dg.DagsterInstance, run_id: str) -> Iterator[RunFailure]:
-    """Each failure in a run's log."""
-    kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE}
+def has_succeeded(instance: dg.DagsterInstance, run_id: str, step: str) -> bool:
+    done = instance.all_logs(run_id, of_type=dg.DagsterEventType.STEP_SUCCESS)
+    return any(entry.step_key == step for entry in done)
+
+
+def failures(instance: dg.DagsterInstance, run_id: str, step: str | None = None) -> Iterator[RunFailure]:
+    """Each failure in a run's log, and each request to stop it. With `step`, other steps' are left out."""
+    stops = {dg.DagsterEventType.RUN_CANCELING, dg.DagsterEventType.RUN_CANCELED}
+    kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE, *stops}
+    has_failed_elsewhere = False
     for entry in instance.all_logs(run_id, of_type=kinds):
         event = entry.get_dagster_event()
+        if event.event_type in stops:
+            yield RunFailure(event.message or "", was_interrupted=_OVER_TIME not in (event.message or ""))
+            continue
+        if event.is_step_failure and step not in (None, event.step_key):
+            has_failed_elsewhere = True
+            continue
         chain = [error] if (error := getattr(event.event_specific_data, "error", None)) else []
         while chain and (cause := chain[-1].cause or chain[-1].context):
             chain.append(cause)
@@ -92,6 +143,9 @@ def failures(instance: dg.DagsterInstance, run_id: str) -> Iterator[RunFailure]:
             text = stated.description
         elif event.is_step_failure and error:
             text = f"The step {event.step_key} failed. {(error.cause or error).message.strip()}"
+        elif has_failed_elsewhere:
+            # The run's own failure repeats the error of the first step that failed.
+            text = event.message or ""
         else:
             text = " ".join(filter(None, [event.message, error and error.message.strip()]))
         is_published = bool(stated and PUBLISHED in stated.metadata)
@@ -99,7 +153,66 @@ def failures(instance: dg.DagsterInstance, run_id: str) -> Iterator[RunFailure]:
         yield RunFailure(text, was_interrupted, is_published)
 
 
-def forget_future_ticks(instance: dg.DagsterInstance, names: set[str], now: float) -> None:
+def runs_of_latest_checks(instance: dg.DagsterInstance, checks: Sequence[dg.AssetCheckKey]) -> set[str]:
+    """The runs that hold the latest result of each of these checks."""
+    summaries = instance.event_log_storage.get_asset_check_summary_records(checks).values()
+    return {last.run_id for each in summaries if (last := each.last_completed_check_execution_record)}
+
+
+def runs_of_latest_partitions(instance: dg.DagsterInstance, asset: dg.AssetKey) -> set[str]:
+    """The runs that hold the latest materialisation of each of an asset's partitions."""
+    kind = dg.DagsterEventType.ASSET_MATERIALIZATION
+    ids = list(instance.event_log_storage.get_latest_storage_id_by_partition(asset, kind).values())
+    if not ids:
+        return set()
+    found = instance.fetch_materializations(dg.AssetRecordsFilter(asset, storage_ids=ids), len(ids))
+    return {record.run_id for record in found.records}
+
+
+def erase_run(instance: dg.DagsterInstance, run_id: str) -> None:
+    """Delete all of a run. `delete_run` would leave its check results, its logs and a SQLite file."""
+    events = instance.event_log_storage
+    events.delete_events(run_id)
+    if isinstance(events, SqlEventLogStorage):
+        checks = AssetCheckExecutionsTable
+        with events.index_connection() as connection:
+            connection.execute(checks.delete().where(checks.c.run_id == run_id))
+    if isinstance(events, SqliteEventLogStorage):
+        for suffix in ("-wal", "-shm", ""):
+            Path(events.path_for_shard(run_id) + suffix).unlink(missing_ok=True)
+    instance.compute_log_manager.delete_logs(prefix=[run_id])
+    with suppress(FileNotFoundError):
+        shutil.rmtree(Path(instance.storage_directory(), run_id))
+    # Last, so that a deletion which is cut short is taken up again.
+    instance.run_storage.delete_run(run_id)
+
+
+def purge_ticks(
+    context: dg.SensorEvaluationContext, names: Collection[str], before: float, failed_before: float
+) -> None:
+    """Delete the old ticks of these schedules and sensors, in the code location of the sensor that ticks."""
+    here = (
+        context.code_location_origin and context.code_location_origin.location_name,
+        context.repository_name,
+    )
+    for state in context.instance.all_instigator_state():
+        origin = state.origin.repository_origin
+        place = (origin.code_location_origin.location_name, origin.repository_name)
+        if state.instigator_name in names and place == here:
+            purge = partial(context.instance.purge_ticks, state.instigator_origin_id, state.selector_id)
+            purge(before)
+            purge(failed_before, [TickStatus.FAILURE])
+
+
+def tick_log_files(instance: dg.DagsterInstance, sensor: str) -> Iterator[Path]:
+    """The log files of a sensor's ticks, if Dagster keeps them on this machine."""
+    if isinstance(logs := instance.compute_log_manager, LocalComputeLogManager):
+        folder = Path(logs.get_captured_local_path(["__repository__", sensor, "tick"], "err")).parent
+        with suppress(FileNotFoundError), os.scandir(folder) as entries:
+            yield from map(Path, entries)
+
+
+def forget_future_ticks(instance: dg.DagsterInstance, names: Collection[str], now: float) -> None:
     """Wake these schedules and sensors after the clock has jumped back.
 
     Dagster would let each sleep until the clock has passed its last tick, be that years away.

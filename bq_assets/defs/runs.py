@@ -16,7 +16,8 @@ from bq_assets.features.registry import GRAPH
 
 WAITING = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING]
 KILLED = "The run's process was killed before it ended. The warehouse holds the last complete run."
-
+STOPPED = "The run was stopped before it ended."
+TABLES_OP = "benchmark_tables"
 
 INTERRUPTED = RunFailure("It was interrupted.", was_interrupted=True)
 
@@ -39,16 +40,20 @@ def alive(root: Path, run_id: str) -> Iterator[None]:
     Path(_lock(marker).lock_file).unlink(missing_ok=True)
 
 
+def marked_runs(root: Path) -> list[Path]:
+    """The markers of the runs that are under way or were killed. Asking takes no Dagster instance."""
+    return list(_markers(root).glob("*.*[0-9]"))
+
+
 def fail_killed_runs(instance: dg.DagsterInstance, root: Path) -> list[str]:
     """Mark as failed the runs whose process is gone, and return their ids."""
     killed = []
-    for marker in _markers(root).glob("*.*[0-9]"):
+    for marker in marked_runs(root):
         lock = _lock(marker)
         try:
             with lock.acquire(blocking=False):
                 run = instance.get_run_by_id(marker.stem)
-                if marker.exists() and run and not run.is_finished:
-                    internals.mark_failed(instance, run, KILLED)
+                if marker.exists() and run and not run.is_finished and end_dead_run(instance, run):
                     killed.append(run.run_id)
                 marker.unlink(missing_ok=True)
             Path(lock.lock_file).unlink(missing_ok=True)
@@ -57,10 +62,19 @@ def fail_killed_runs(instance: dg.DagsterInstance, root: Path) -> list[str]:
     return killed
 
 
+def end_dead_run(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+    """End a run that has no process. It has failed, unless someone was stopping it. Returns whether it has."""
+    if run.status == dg.DagsterRunStatus.CANCELING:
+        internals.mark_cancelled(instance, run, STOPPED)
+        return False
+    internals.mark_failed(instance, run, KILLED)
+    return True
+
+
 def is_busy(instance: dg.DagsterInstance, monitor: Monitor) -> bool:
     """Whether a run on this data directory is under way, or about to be. Call `fail_killed_runs` first."""
     waiting = [record.dagster_run for record in instance.get_run_records(dg.RunsFilter(statuses=WAITING))]
-    return any(is_ours(run, monitor) for run in waiting) or any(_markers(monitor.root).glob("*.*[0-9]"))
+    return any(is_ours(run, monitor) for run in waiting) or bool(marked_runs(monitor.root))
 
 
 def is_ours(run: dg.DagsterRun, monitor: Monitor) -> bool:
@@ -69,19 +83,39 @@ def is_ours(run: dg.DagsterRun, monitor: Monitor) -> bool:
     return not set(map(monitor.key, GRAPH.assets)).isdisjoint(run.asset_selection or ())
 
 
-def is_our_failure(instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Monitor) -> bool:
-    """Whether a run failed with our tables unannounced. A team's job may hold ours among its own."""
+def is_wholly_ours(instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Monitor) -> bool:
+    """Whether a run does nothing but work on this data directory."""
     if DATA_TAG in run.tags:
         return is_ours(run, monitor)
-    unfinished = internals.unfinished_steps(instance, run, monitor.tags)
-    return is_ours(run, monitor) if unfinished is None else bool(unfinished)
+    steps = internals.planned_steps(instance, run) or {}
+    return {tags.get(DATA_TAG) for tags in steps.values()} == {monitor.id}
 
 
-def why_failed(instance: dg.DagsterInstance, run_id: str) -> RunFailure:
-    """The first fault of a run."""
-    for failure in internals.failures(instance, run_id):
+def failure_to_tell(instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Monitor) -> RunFailure | None:
+    """Why a failed run left our tables unannounced. None if it did not, or if it was only interrupted.
+
+    A team's job may hold our op among its own and another data directory's. Their errors are not ours to pass on.
+    """
+    step = monitor.name(TABLES_OP)
+    if DATA_TAG in run.tags or (steps := internals.planned_steps(instance, run)) is None:
+        is_news = is_ours(run, monitor)
+    else:
+        is_planned = steps.get(step, {}).get(DATA_TAG) == monitor.id
+        is_news = is_planned and not internals.has_succeeded(instance, run.run_id, step)
+    failure = why_failed(instance, run.run_id, step) if is_news else None
+    return None if failure is INTERRUPTED else failure
+
+
+def why_failed(instance: dg.DagsterInstance, run_id: str, step: str | None = None) -> RunFailure:
+    """The first fault of a run. With `step`, the faults of other steps are passed over."""
+    for failure in internals.failures(instance, run_id, step):
         return INTERRUPTED if failure.was_interrupted else failure
-    return RunFailure("The run was stopped before it ended.")
+    return RunFailure(STOPPED)
+
+
+def was_stopped(instance: dg.DagsterInstance, run_id: str) -> bool:
+    """Whether someone has interrupted or cancelled a run, before any fault."""
+    return why_failed(instance, run_id) is INTERRUPTED
 
 
 def _markers(root: Path) -> Path:

@@ -15,9 +15,10 @@ from dagster._core.scheduler import instigation
 from dagster._utils.schedules import cron_string_iterator
 
 from bq_assets.alerts import delivery
+from bq_assets.defs.automation.names import INSTIGATORS
 from bq_assets.defs.automation.staleness import watch_for_missed_runs
 from bq_assets.defs.build import build_definitions
-from bq_assets.defs.local.launch import INSTIGATORS, open_instance
+from bq_assets.defs.local.launch import open_instance
 from bq_assets.engine import Session
 from bq_assets.features.alerting.announcements import announce
 from bq_assets.features.alerting.tables import LAST_RUN

@@ -6,6 +6,7 @@ import dagster as dg
 
 from bq_assets.config.directory import SETTINGS_FILE
 from bq_assets.config.settings import Schedule
+from bq_assets.defs.automation.names import NIGHTLY
 from bq_assets.defs.internals import is_valid_cron_string
 from bq_assets.defs.monitor import Monitor
 from bq_assets.errors import InputError
@@ -30,7 +31,7 @@ def nightly(monitor: Monitor, job: Any) -> dg.ScheduleDefinition:
         # The definitions must load even so: it is their sensors that report the fault.
         schedule = Schedule()
     return dg.ScheduleDefinition(
-        name=monitor.name("nightly_benchmarks"),
+        name=monitor.name(NIGHTLY),
         description="Measures every benchmark again, and takes the day's snapshot.",
         job=job,
         cron_schedule=schedule.cron,

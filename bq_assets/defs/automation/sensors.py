@@ -1,124 +1,114 @@
 """The sensors: new drops, threshold breaches and failed runs."""
 
-import json
 import time
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Final
+from uuid import uuid4
 
 import dagster as dg
+from pydantic import BaseModel, Field
 
-from bq_assets.defs.automation.schedule import checked_schedule
-from bq_assets.defs.automation.sensor_faults import log_delivery, reporting_faults
-from bq_assets.defs.automation.staleness import watch_for_missed_runs
+from bq_assets.defs.automation import names
+from bq_assets.defs.automation.lookout import Errand
+from bq_assets.defs.automation.requests import BUSY, Sighting, request_once
+from bq_assets.defs.automation.ticks import SENDING_SECONDS, Answer, Tick, define_sensor
+from bq_assets.defs.automation.watches import AlertWatch, DropWatch
 from bq_assets.defs.monitor import Monitor
-from bq_assets.defs.runs import fail_killed_runs, is_busy, is_our_failure, why_failed
-from bq_assets.features.alerting.announcements import announce, announce_failure, unraised_changes
-from bq_assets.features.ingest.folder_state import folder_state
-from bq_assets.features.registry import GRAPH, SIGNALS
-from bq_assets.intake.project import Project
+from bq_assets.defs.runs import failure_to_tell, marked_runs
+from bq_assets.features.alerting.announcements import announce_failure
+from bq_assets.wording import count
 
 TICK_SECONDS = 5
-BUSY = "Waiting for the run that is under way."
-
-
-@dataclass
-class Sighting:
-    """The cursor of `new_drops`. A run key would not do: the folder can return to an earlier state."""
-
-    fingerprint: str
-    since: float
-    requested: bool = False
+# A run tells of its own failure at once. This sensor is for those that cannot, and each tick queries Dagster.
+FAILURE_TICK_SECONDS = 30
+# `up` marks the runs that were killed before the sensor's first tick, so that tick looks back this far.
+_LOOK_BACK_SECONDS = 900
+_FAILURES_IN_A_TICK = 100
 
 
 def new_drops(monitor: Monitor, job: Any) -> dg.SensorDefinition:
-    root = monitor.root
+    errand, load = Errand(DropWatch(monitor.root).look), uuid4().hex
 
-    @dg.sensor(
-        name=monitor.name("new_drops"),
-        job=job,
-        minimum_interval_seconds=TICK_SECONDS,
-        default_status=monitor.sensor_status,
-    )
-    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    def decide(tick: Tick) -> Answer:
         """Starts a run once the drops or the settings have changed, and the folder has gone quiet."""
-        with reporting_faults(context.log, root, "new_drops"):
-            project = Project.open(root)
-            quiet_seconds = checked_schedule(project).quiet_seconds
-            fail_killed_runs(context.instance, root)
-            # Asked first, so that a run which ends in between is not followed by a needless one.
-            busy = is_busy(context.instance, monitor)
-            state, now = folder_state(project), time.time()
-            seen = Sighting(**json.loads(context.cursor)) if context.cursor else None
-            if seen is None or seen.fingerprint != state.fingerprint or seen.since > now:
-                seen = Sighting(state.fingerprint, since=now)
-            answer: dg.RunRequest | dg.SkipReason
-            if state.is_loaded:
-                seen.requested, answer = False, dg.SkipReason("Nothing is new.")
-            elif seen.requested:
-                answer = dg.SkipReason("A run was already started for this change.")
-            elif now - seen.since < quiet_seconds:
-                answer = dg.SkipReason(f"Waiting until the folder has been quiet for {quiet_seconds:g} s.")
-            elif busy:
-                answer = dg.SkipReason(BUSY)
-            else:
-                seen.requested, answer = True, dg.RunRequest()
-            context.update_cursor(json.dumps(asdict(seen)))
-            return answer
+        # Asked first, so that a run which ends in between is not followed by a needless one.
+        was_running = marked_runs(monitor.root)
+        state, quiet_seconds = DropWatch(monitor.root).look() if tick.is_preview else errand.result()
+        now = time.time()
+        seen = Sighting.of(tick, state.fingerprint, now)
+        answer: Answer
+        if state.is_loaded:
+            seen.request, answer = None, dg.SkipReason("Nothing is new.")
+        elif now - seen.since < quiet_seconds:
+            answer = dg.SkipReason(f"Waiting until the folder has been quiet for {quiet_seconds:g} s.")
+        else:
+            answer = dg.SkipReason(BUSY) if was_running else request_once(tick, seen, load)
+        tick.write_cursor(seen)
+        return answer
 
-    return sensor
+    return define_sensor(monitor, names.NEW_DROPS, decide, job=job, minimum_interval_seconds=TICK_SECONDS)
 
 
 def threshold_breaches(monitor: Monitor, job: Any) -> dg.SensorDefinition:
-    root = monitor.root
+    watch, load = AlertWatch(monitor.root), uuid4().hex
+    errand = Errand(watch.look)
 
-    @dg.sensor(
-        name=monitor.name("threshold_breaches"),
-        job=job,
-        minimum_interval_seconds=TICK_SECONDS,
-        default_status=monitor.sensor_status,
-    )
-    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+    def decide(tick: Tick) -> Answer:
         """Raises each breach of a threshold, notices when runs stop, and sends the messages that wait."""
-        with reporting_faults(context.log, root, "threshold_breaches"):
-            project = Project.open(root)
-            fail_killed_runs(context.instance, root)
-            busy = is_busy(context.instance, monitor)
-            stale = watch_for_missed_runs(project, datetime.now(UTC))
-            log_delivery(context.log, announce(project, patient=True, also=stale))
-            change = unraised_changes(project, SIGNALS, GRAPH.tables)
-            if change is None:
-                context.update_cursor("none")
-                return dg.SkipReason("The alerts are up to date.")
-            if change == context.cursor:
-                return dg.SkipReason("A run was already started for this change.")
-            if busy:
-                return dg.SkipReason(BUSY)
-            context.update_cursor(change)
-            return dg.RunRequest()
+        was_running = marked_runs(monitor.root)
+        change, delivery = watch.preview() if tick.is_preview else errand.result()
+        tick.report(delivery)
+        seen = Sighting.of(tick, change or "none", time.time())
+        answer: Answer
+        if change is None:
+            answer = dg.SkipReason("The alerts are up to date.")
+        else:
+            answer = dg.SkipReason(BUSY) if was_running else request_once(tick, seen, load)
+        tick.write_cursor(seen)
+        return answer
 
-    return sensor
+    return define_sensor(
+        monitor, names.THRESHOLD_BREACHES, decide, job=job, minimum_interval_seconds=TICK_SECONDS
+    )
+
+
+class LastFailure(BaseModel):
+    """The cursor of the failure sensor. Earlier releases used Dagster's own, which has this field too."""
+
+    record_id: int = Field(ge=-1, lt=2**63)
 
 
 def failed_runs(monitor: Monitor) -> dg.SensorDefinition:
-    root = monitor.root
+    # Dagster's `run_failure_sensor` cannot tell a preview, has no time limit, and leaves a file for each failure.
+    def decide(tick: Tick) -> Answer:
+        """Tells of a run that fails, once for each error until a run succeeds."""
+        instance, started, found = tick.context.instance, time.monotonic(), 0
+        for record in _new_failures(tick):
+            spent = time.monotonic() - started
+            if spent > 2 * SENDING_SECONDS:
+                break
+            run = instance.get_run_by_id(record.run_id)
+            if run and (failure := failure_to_tell(instance, run, monitor)):
+                found += 1
+                if not tick.is_preview:
+                    # Once the time for sending is spent, the message is only stored, and is sent later.
+                    budget = max(0.0, SENDING_SECONDS - spent)
+                    told = (run.run_id, failure.message, failure.is_published)
+                    tick.report(announce_failure(monitor.root, *told, patient=True, budget=budget))
+            tick.write_cursor(LastFailure(record_id=record.storage_id))
+        return dg.SkipReason(f"Found {count(found, 'failed run')}." if found else "No run has failed.")
 
-    # A run from the command line belongs to no code location.
-    @dg.run_failure_sensor(
-        name=monitor.name("failed_benchmark_runs"),
-        description="Tells of a run that fails, once for each error until a run succeeds.",
-        monitor_all_code_locations=True,
-        minimum_interval_seconds=TICK_SECONDS,
-        default_status=monitor.sensor_status,
-    )
-    def sensor(context: dg.RunFailureSensorContext) -> None:
-        run = context.dagster_run
-        with reporting_faults(context.log, root, "failed_benchmark_runs"):
-            if is_our_failure(context.instance, run, monitor):
-                failure = why_failed(context.instance, run.run_id)
-                if not failure.was_interrupted:
-                    log_delivery(
-                        context.log, announce_failure(root, run.run_id, failure.message, failure.is_published)
-                    )
+    return define_sensor(monitor, names.FAILED_RUNS, decide, minimum_interval_seconds=FAILURE_TICK_SECONDS)
 
-    return sensor
+
+def _new_failures(tick: Tick) -> Sequence[dg.EventLogRecord]:
+    """The failures of any run in the deployment that follow the cursor, oldest first."""
+    kind: Final = dg.DagsterEventType.RUN_FAILURE
+    fetch = tick.context.instance.fetch_run_status_changes
+    if (last := tick.read_cursor(LastFailure)) is None:
+        before = time.time() - _LOOK_BACK_SECONDS
+        older = fetch(dg.RunStatusChangeRecordsFilter(kind, before_timestamp=before), 1).records
+        last = LastFailure(record_id=older[0].storage_id if older else -1)
+        tick.write_cursor(last)
+    wanted = dg.RunStatusChangeRecordsFilter(kind, after_storage_id=last.record_id)
+    return fetch(wanted, _FAILURES_IN_A_TICK, ascending=True).records

@@ -12,6 +12,7 @@ import dagster as dg
 from filelock import FileLock
 
 from bq_assets.defs import internals
+from bq_assets.defs.automation.names import INSTIGATORS
 from bq_assets.defs.automation.schedule import checked_schedule
 from bq_assets.defs.build import definitions_for
 from bq_assets.defs.internals import RunFailure
@@ -26,7 +27,6 @@ from bq_assets.faults import machine_fault
 from bq_assets.features.operations import PAST_DAY_ASSETS
 from bq_assets.intake.project import Project
 
-INSTIGATORS = {"nightly_benchmarks", "new_drops", "threshold_breaches", "failed_benchmark_runs"}
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
