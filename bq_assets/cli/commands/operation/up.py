@@ -24,22 +24,21 @@ def up(data: DataOption = None, port: PortOption = 3000, host: HostOption = "127
     from bq_assets.config.links import UP_LOCK, link_faults
     from bq_assets.defs.automation.schedule import checked_schedule
     from bq_assets.defs.local.launch import open_instance
+    from bq_assets.defs.local.served_runs import ending_runs
     from bq_assets.defs.local.server import Address, serving, wait_until_ready
-    from bq_assets.defs.runs import fail_killed_runs
     from bq_assets.intake.project import Project
 
     address = Address.parse(host, port)
     project = Project.open(data)
     schedule = checked_schedule(project)
-    with open_instance(project) as instance:
-        fail_killed_runs(instance, project.root)
+    instance = open_instance(project)
     try:
         # A run holds the lock for an instant, to learn whether `up` is on.
         only_one = FileLock(project.warehouse_dir / UP_LOCK).acquire(timeout=0.3)
     except Timeout:
         raise InputError(f"`up` is already running on {project.root}. Use that one, or stop it.") from None
 
-    with only_one, suppress(KeyboardInterrupt):
+    with instance, only_one, suppress(KeyboardInterrupt):
         address.require_free()
         if not address.host.is_loopback:
             warn([f"The UI has no login. Whoever can reach {host} can read your results and start runs."])
@@ -49,7 +48,7 @@ def up(data: DataOption = None, port: PortOption = 3000, host: HostOption = "127
                 signal.signal(stop, signal.default_int_handler)
         log = project.warehouse_dir / "dagster.log"
         say(f"Starting Dagster. Its log is {log}")
-        with serving(project, address, log) as server:
+        with ending_runs(instance, project.root, serving(project, address, log)) as server:
             if wait_until_ready(server, address):
                 typer.echo(f"Dagster is at {address.url}")
                 typer.echo(f"The report is at {address.url}/{REPORT_FILE}")
