@@ -44,6 +44,7 @@ def history_asset(monitor: Monitor) -> dg.AssetsDefinition:
         name=monitor.name(REPLAY_ASSET),
         specs=[spec],
         backfill_policy=dg.BackfillPolicy.single_run(),
+        op_tags=monitor.tags,
         required_resource_keys={monitor.name(RESOURCE)},
     )
     def replay(context: dg.AssetExecutionContext, config: ReplayConfig) -> Iterator[dg.AssetMaterialization]:

@@ -31,6 +31,7 @@ def benchmark_asset(monitor: Monitor) -> dg.AssetsDefinition:
         name=monitor.name(BENCHMARK_ASSET),
         specs=[spec],
         backfill_policy=dg.BackfillPolicy.single_run(),
+        op_tags=monitor.tags,
         required_resource_keys={monitor.name(RESOURCE)},
     )
     def show(context: dg.AssetExecutionContext) -> Iterator[dg.AssetMaterialization]:

@@ -19,6 +19,8 @@ from bq_assets.defs.good_runs import end_good_run
 from bq_assets.defs.internals import DATA_VERSION_TAG, PUBLISHED
 from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.resource import RESOURCE, DataDirectory, data_of
+from bq_assets.defs.retention import apply_retention
+from bq_assets.defs.runs import TABLES_OP
 from bq_assets.engine import Asset, Session
 from bq_assets.engine.session import AssetRun, is_past
 from bq_assets.errors import InputError
@@ -56,7 +58,7 @@ def _spec(monitor: Monitor, asset: Asset) -> dg.AssetSpec:
 
 def table_assets(monitor: Monitor) -> dg.AssetsDefinition:
     @dg.multi_asset(
-        name=monitor.name("benchmark_tables"),
+        name=monitor.name(TABLES_OP),
         specs=[_spec(monitor, asset) for asset in GRAPH.assets.values()],
         check_specs=check_specs(monitor),
         can_subset=True,
@@ -74,6 +76,7 @@ def table_assets(monitor: Monitor) -> dg.AssetsDefinition:
             outcomes, faults, session = _publish(context, monitor, data)
             progress.is_published = True
             yield from outcomes
+            apply_retention(context, monitor)
             with data.warehouse(context) as db:
                 pages = changed_pages(context.instance, monitor, db)
             yield from pages

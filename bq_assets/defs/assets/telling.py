@@ -9,6 +9,7 @@ import dagster as dg
 
 from bq_assets.defs.internals import is_interruption, will_retry
 from bq_assets.defs.resource import DataDirectory
+from bq_assets.defs.runs import was_stopped
 from bq_assets.engine.session import is_past
 from bq_assets.features.alerting.announcements import announce_failure, announce_run
 
@@ -33,7 +34,8 @@ def telling_the_team(context: dg.AssetExecutionContext, data: DataDirectory) -> 
         yield progress
     except Exception as error:
         is_retried = will_retry(context) and getattr(error, "allow_retries", True)
-        if not is_interruption(error) and not is_retried:
+        # A library can turn an interruption into an error of its own, so the run's log is asked too.
+        if not (is_retried or is_interruption(error) or was_stopped(context.instance, context.run.run_id)):
             text = error.description if isinstance(error, dg.Failure) else f"{type(error).__name__}: {error}"
             report = announce_failure(Path(data.path), context.run.run_id, text or "", progress.is_published)
             _log(context, report.announced, report.undelivered)
