@@ -1,10 +1,15 @@
+import shutil
+
 import dagster as dg
 import pytest
 
 from bq_assets.defs.build import build_definitions
 from bq_assets.defs.job import MAIN_JOB
+from bq_assets.defs.local.home import DAGSTER_YAML
 from bq_assets.defs.local.launch import QUIET
+from bq_assets.defs.monitor import Monitor
 from bq_assets_tests.defs.folder import Folder
+from bq_assets_tests.defs.ticking import Daemon
 from bq_assets_tests.webhook import Webhook
 
 
@@ -38,3 +43,24 @@ def materialise(folder, instance):
         return job.execute_in_process(QUIET, instance, asset_selection=selection, raise_on_error=False)
 
     return materialise
+
+
+@pytest.fixture(scope="session")
+def empty_home(tmp_path_factory):
+    """Dagster's databases take seconds to create, and no time to copy."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "dagster.yaml").write_text(DAGSTER_YAML)
+    dg.DagsterInstance.from_config(str(home)).dispose()
+    return home
+
+
+@pytest.fixture
+def stored(empty_home, tmp_path):
+    """An instance on disk, as a team's deployment has."""
+    with dg.DagsterInstance.from_config(str(shutil.copytree(empty_home, tmp_path / "home"))) as instance:
+        yield instance
+
+
+@pytest.fixture
+def daemon(folder, stored):
+    return Daemon(Monitor(folder.root), stored)

@@ -83,13 +83,10 @@ def test_two_components_run_side_by_side_and_leave_the_project_alone(project, in
 
         with monkeypatch.context() as patch:
             patch.setattr(Session, "publish", lambda session: 1 / 0)
-            failed = run(defs.resolve_job_def("code_measure_benchmarks"))
+            assert not run(defs.resolve_job_def("code_measure_benchmarks")).success
         for name in ("chat", "code"):
             sensor = defs.resolve_sensor_def(f"{name}_failed_benchmark_runs")
-            context = dg.build_run_status_sensor_context(
-                sensor.name, failed.get_run_failure_event(), instance, failed.dagster_run
-            )
-            sensor(context.for_run_failure())
+            sensor(dg.build_sensor_context(instance))
         assert ["ZeroDivisionError" in str(each) for each in other.messages] == [
             True
         ] and "ZeroDivisionError" not in str(webhook.messages)
