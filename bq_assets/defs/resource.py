@@ -73,6 +73,13 @@ class DataDirectory(dg.ConfigurableResource["DataDirectory"]):
         with self.project(context) as project, open_warehouse(project.warehouse_dir, GRAPH.tables) as db:
             yield db
 
+    def warn(self, context: dg.AssetExecutionContext, warning: str | None) -> None:
+        """Put a warning, if there is one, in the run's log and before the command line's user."""
+        if warning:
+            context.log.warning(warning)
+            if self.listener:
+                self.listener.notes.warnings.append(warning)
+
     def day(self) -> date | None:
         try:
             return date.fromisoformat(self.as_of) if self.as_of else None

@@ -73,7 +73,7 @@ def table_assets(monitor: Monitor) -> dg.AssetsDefinition:
             yield from checks
             return
         with telling_the_team(context, data) as progress:
-            outcomes, faults, session = _publish(context, monitor, data)
+            outcomes, faults, computed = _publish(context, monitor, data)
             progress.is_published = True
             yield from outcomes
             apply_retention(context, monitor)
@@ -82,19 +82,19 @@ def table_assets(monitor: Monitor) -> dg.AssetsDefinition:
             yield from pages
             if faults:
                 raise dg.Failure(" ".join(faults.values()), metadata={PUBLISHED: True})
-        if session and (warning := end_good_run(session.project)):
-            context.log.warning(warning)
-            session.warnings.append(warning)
+        if "alerts" in computed:
+            with data.project(context) as project:
+                data.warn(context, end_good_run(project))
 
     return tables
 
 
 def _publish(
     context: dg.AssetExecutionContext, monitor: Monitor, data: DataDirectory
-) -> tuple[list[Outcome], dict[str, str], Session | None]:
+) -> tuple[list[Outcome], dict[str, str], set[str]]:
     """Publish the selected assets.
 
-    Returns what to announce, the fault of each file that was not written, and the session if it raised alerts.
+    Returns what to announce, the fault of each file that was not written, and the assets that were computed.
     """
     selected = {key.path[-1] for key in context.selected_asset_keys}
     outcomes: list[Outcome] = []
@@ -123,7 +123,7 @@ def _publish(
                     outcomes.append(dg.AssetMaterialization(key, metadata=metadata, tags=tags))
             if not is_past(session.as_of, session.now):
                 outcomes += evaluate_checks(db, monitor, context.selected_asset_check_keys)
-    return outcomes, faults, session if "alerts" in runs else None
+    return outcomes, faults, set(runs)
 
 
 def _summary(db: Database, name: str) -> Metadata:
