@@ -8,6 +8,7 @@ from bq_assets.defs.automation.staleness import watch_for_missed_runs
 from bq_assets.engine.session import Session
 from bq_assets.features.alerting.announcements import announce_failure
 from bq_assets_tests.cli.in_process import call
+from bq_assets_tests.features.alerting.monitor import GOOD, Monitor
 
 START = datetime(2025, 1, 6, 12, tzinfo=UTC)
 
@@ -30,6 +31,23 @@ def test_a_run_that_its_user_stopped_is_no_news(team, hook, monkeypatch, fault, 
     team.write("bq-assets.toml", f'[alerts]\nurls = ["{hook.url}"]')
     done = call("run", "--data", team.root)
     assert (done.status, "The run failed" in done.err, len(hook.messages)) == (2, True, n_sent)
+
+
+def test_a_run_that_cannot_read_its_settings_is_told_once(tmp_path, hook):
+    team = Monitor(tmp_path)
+    team.settings(f'[alerts]\nurls = ["{hook.url}"]')
+    team.put(quiz=GOOD)
+    stray = team.write("expectations/team.yaml", "")
+    assert call("run", "--data", team.root).status == 2
+    assert not (team.root / "warehouse").exists()
+    stray.unlink()
+    team.step("drops")
+    stray.touch()
+    for words, n_sent in [(["--dry-run"], 0), (["--as-of", "2025-01-01"], 0), ([], 1), ([], 1)]:
+        assert (call("run", *words, "--data", team.root).status, len(hook.messages)) == (2, n_sent)
+    assert "team.yaml: a suite must be JSON" in hook.messages[0]["message"]
+    stray.unlink()
+    assert "team.yaml" in call("health", "--format", "json", "--data", team.root).out
 
 
 @pytest.mark.parametrize(("cron", "quiet", "late"), [("0 2 * * *", 1.5, 2), ("0 2 * * 1", 13, 14)])

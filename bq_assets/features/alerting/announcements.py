@@ -101,6 +101,22 @@ def announce_failure(
         return DeliveryReport([], len(reasons) - len(failures), failures)
 
 
+def announce_false_start(root: Path, error: str) -> None:
+    """Send a notice about a run that could not read its settings, once until a run succeeds.
+
+    Before the first run there is no monitor to miss, and nothing is sent or stored.
+    """
+    directory, now = root / WAREHOUSE_DIR, datetime.now(UTC)
+    # The caller is about to show the error, which no other fault may replace.
+    with suppress(InputError, *OUTBOX_FAULTS):
+        if has_warehouse(directory):
+            key = stable_id(error, sync_last_run(directory) or "")
+            with open_outbox(directory) as outbox:
+                outbox.write(LAST_FAILURE, FailedRun(now.timestamp(), error))
+            # Dagster never saw this run, so it has no id and no page.
+            announce_fault(root, failed_run_notice(f"at {now:%Y-%m-%d %H:%M} UTC", error, now, key=key))
+
+
 def announce_run(project: Project, run_id: str) -> DeliveryReport:
     """Deliver the notices of a published run. They are safe in the warehouse, whatever happens here."""
     try:

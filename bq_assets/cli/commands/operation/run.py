@@ -32,13 +32,24 @@ def run(
 ) -> None:
     """The main job: load drops, compute, recommend and alert."""
     from bq_assets.cli.output import progress
+    from bq_assets.config.directory import data_directory
     from bq_assets.intake.project import Project
 
     only_one({"--dry-run": dry_run, "--check": check, "--check-changes": check_changes})
     only_one({"--dry-run": dry_run, "--as-of": as_of is not None})
     only_one({"--dry-run": dry_run, "--fail-on": bool(fail_on)})
     failing = recommendations_named(fail_on)
-    project = Project.open(data)
+    root = data_directory(data)
+    try:
+        project = Project.open(root)
+    except InputError as fault:
+        from bq_assets.engine.session import is_past
+        from bq_assets.features.alerting.announcements import announce_false_start
+
+        # Under cron, nobody reads the error.
+        if not (dry_run or is_past(as_of)):
+            announce_false_start(root, str(fault))
+        raise
     if dry_run:
         from bq_assets.cli.screens.dry_run import print_dry_run
 
