@@ -136,7 +136,7 @@ def _take_other_news(session: Session) -> list[Extra]:
     ]
     notified, rejected = tables.NOTIFIED_REJECTIONS.read(db), read_ledger(db).rejected()
     extras += [
-        Extra("rejected_drop", f"Rejected: {d.problems[0][1]}") for d in rejected if d.content not in notified
+        Extra("rejected_drop", f"Rejected: {d.short_reason}") for d in rejected if d.content not in notified
     ]
     if session.staging.was_gone:
         extras.append(Extra("lost", LOST))

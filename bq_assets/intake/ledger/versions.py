@@ -93,6 +93,13 @@ class DropVersion:
         return {(part.benchmark, part.model) for part in self.withdrawn_parts}
 
     @property
+    def short_reason(self) -> str:
+        """Why it was rejected, in one line: its first problem, and whatever the reason adds to its problems."""
+        messages = [message for _, message in self.problems]
+        _, _, added = (self.reason or "").rpartition(messages[-1])
+        return " ".join([messages[0], *added.split("\n")[1:]])
+
+    @property
     def was_read(self) -> bool:
         """Whether the file and all its companions could be opened and hashed."""
         return bool(self.digest) and all(self.companion_digests)

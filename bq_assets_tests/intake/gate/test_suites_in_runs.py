@@ -5,8 +5,10 @@ import json
 import dagster as dg
 import pytest
 
+from bq_assets.engine.ledger import read_ledger
 from bq_assets.errors import InputError
 from bq_assets.features.ingest.folder_state import folder_state
+from bq_assets.warehouse.opening import open_warehouse
 from bq_assets_tests.cli.in_process import call
 from bq_assets_tests.intake.gate.suites import NO_DEBUG, expect, suite
 from bq_assets_tests.team import ladder, results
@@ -26,6 +28,13 @@ def run(team, instance=None):
     """Runs up to the scores, and gives the checks by name."""
     team.run(assets=("drops", "results", "scores"), instance=instance)
     return {check.check_name: check for check in team.result.get_asset_check_evaluations()}
+
+
+def told(team):
+    """What an alert says of the one rejected drop."""
+    with open_warehouse(team.project.warehouse_dir) as db:
+        [drop] = read_ledger(db).rejected()
+    return drop.short_reason
 
 
 def cells(check, table, column):
@@ -101,6 +110,7 @@ def test_a_new_suite_names_a_loaded_drop_and_takes_nothing_out(team):
     [reason] = team.notes.rejections
     assert "still count. To take them out, run `bq-assets drops withdraw trial.csv`" in reason
     assert team.scores() == scores
+    assert told(team) == reason.replace("\n", " ")
 
     # Another edit does not tell of it again.
     team.write("expectations/team.json", suite(NO_DEBUG, expect("column_to_exist", column="model")))
