@@ -138,6 +138,10 @@ def _take_other_news(session: Session) -> list[Extra]:
     extras += [
         Extra("rejected_drop", f"Rejected: {d.short_reason}") for d in rejected if d.content not in notified
     ]
+    fault = session.project.decisions.fault
+    if fault and fault != tables.NOTIFIED_DECISIONS_FAULT.read(db):
+        extras.append(Extra("faulty_decisions", fault))
+    tables.NOTIFIED_DECISIONS_FAULT.write(db, fault)
     if session.staging.was_gone:
         extras.append(Extra("lost", LOST))
     WAITING_NEWS.write(db, [])
@@ -184,7 +188,12 @@ def _remember(session: Session, pending: Pending) -> None:
     memory.last_known, memory.lost = pending.losses.last_known, pending.losses.lost
     tables.MEMORY.write(db, memory)
     tables.TOLD.write(db, pending.recommendations.told)
-    tables.DECIDED.write(db, pending.decided.memory)
+    decided = pending.decided.memory
+    if session.project.decisions.fault:
+        # Once the file is corrected, a lapse that has been told is no news.
+        lapses = {name: own for name, own in tables.DECIDED.read(db).states.items() if "holds" not in own}
+        decided = decided.model_copy(update={"states": lapses})
+    tables.DECIDED.write(db, decided)
     WAITING_UPGRADES.write(db, [])
     COHORT_SHIFTS.write(db, [])
     tables.LAST_RUN.write(db, session.now.isoformat())

@@ -113,6 +113,8 @@ HAS_BASELINE: State[bool] = State("has_baseline", bool, "false")
 NOTIFIED_REJECTIONS: State[list[int]] = State("told_rejections", list[int], "[]")
 NOTIFIED_SELECTIONS: State[list[str | None]] = State("told_selections", list[str | None], "[]")
 NOTIFIED_MASKED: State[list[str]] = State("told_masked", list[str], "[]")
+# Why decisions.csv could not be read, for as long as that lasts.
+NOTIFIED_DECISIONS_FAULT: State[str | None] = State("told_decisions_fault", str | None)
 
 
 def read_episodes(db: Database) -> list[Episode]:

@@ -78,6 +78,15 @@ def test_a_decision_that_turns_worse_is_told_once_and_follows_a_rename(listened)
     team.write("benchmarks.csv", "benchmark,aliases\nexam,quiz\n")
     assert team.night() == [] and team.notes.alert_labels == {}
 
+    # A typo in the file is told once, and correcting it brings no repeat of the lapse.
+    sound = (team.root / "decisions.csv").read_text()
+    team.write("decisions.csv", sound + "exam,acept,,,,\n")
+    [line] = team.night()
+    assert "line 3, column 'decision'" in line and "No decision counts" in line
+    assert team.night() == []
+    team.write("decisions.csv", sound)
+    assert team.night() == [] and team.notes.alert_labels == {}
+
 
 @pytest.mark.slow
 def test_a_silence_follows_a_rename_tells_a_known_recovery_and_ends_quietly_under_a_decision(listened):
