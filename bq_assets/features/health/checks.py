@@ -64,8 +64,16 @@ def check_health(root: Path) -> list[Check]:
         checks["heartbeat"] = partial(_last_attempt, HEARTBEAT, "The heartbeat was sent.")
     if project.settings.report.publish_to:
         checks["publishing"] = partial(_last_attempt, PUBLISHING, "The report was published.")
+    # Runs go on without decisions.csv, so the other checks still have answers.
+    fault_in_decisions = project.decisions.fault
     return [
-        Check("settings", "ok", None, None, "They can be read."),
+        Check(
+            "settings",
+            "failing" if fault_in_decisions else "ok",
+            None,
+            None,
+            fault_in_decisions or "They can be read.",
+        ),
         *(_answer(name, check, project) for name, check in checks.items()),
     ]
 

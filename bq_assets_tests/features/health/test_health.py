@@ -78,6 +78,9 @@ def test_time_files_and_damage_after_a_good_run(folder, webhook, monkeypatch):
     Team(folder.root).run()
     announce(Project.open(folder.root))
     assert unwell(folder) == {}
+    (folder.root / "decisions.csv").write_text("benchmark,decision\nquiz,acept\n")
+    assert unwell(folder) == {"settings": "failing"}
+    (folder.root / "decisions.csv").unlink()
 
     folder.drop("2025-01-01.csv", SATURATED)
     folder.drop("2025-02-01.csv")
