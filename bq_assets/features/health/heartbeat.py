@@ -1,16 +1,20 @@
 """Calling a URL after each good run, so that a service elsewhere notices when the calls stop."""
 
 import threading
+from datetime import UTC, datetime, timedelta
 from queue import Empty, SimpleQueue
 
 import requests
 
+from bq_assets.alerts.delivery import backlog
 from bq_assets.config import addresses
 from bq_assets.errors import InputError
 from bq_assets.features.health.attempts import HEARTBEAT, attempt
 from bq_assets.intake.project import Project
 
 SECONDS_TO_ANSWER = 5.0
+# A run can get here before it sends. With nightly runs, a message of this age has failed on two nights.
+LONGEST_WAIT = timedelta(hours=36)
 _SETTING = "alerts.heartbeat_url"
 
 
@@ -18,7 +22,23 @@ def send_heartbeat(project: Project) -> str | None:
     """Call the heartbeat URL, if there is one. Returns a warning if that fails, and never quotes the URL."""
     if not (written := project.settings.alerts.heartbeat_url):
         return None
-    return attempt(project.warehouse_dir, HEARTBEAT, "The heartbeat was not sent.", lambda: _call(written))
+
+    def beat() -> None:
+        _require_delivery(project)
+        _call(written)
+
+    return attempt(project.warehouse_dir, HEARTBEAT, "The heartbeat was not sent.", beat)
+
+
+def _require_delivery(project: Project) -> None:
+    """A destination that is dead cannot say so itself, so the heartbeat stops for it."""
+    now = datetime.now(UTC)
+    for owed in backlog(project.warehouse_dir, project.settings.alerts):
+        if owed.age(now) > LONGEST_WAIT:
+            raise InputError(
+                f"It is held back while messages for {owed.destination} have waited since "
+                f"{owed.oldest_at:%Y-%m-%d}. Correct that destination, or remove it."
+            )
 
 
 def _call(written: str) -> None:

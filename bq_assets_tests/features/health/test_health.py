@@ -4,10 +4,12 @@ import json
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 
+from bq_assets.alerts.message import lone_notice
 from bq_assets.features.alerting.announcements import announce
 from bq_assets.features.health import checks, heartbeat
 from bq_assets.features.health.checks import Check
@@ -144,6 +146,18 @@ def test_a_heartbeat_that_fails_warns_without_its_url(folder, webhook, monkeypat
         monkeypatch.setenv("BEAT", value)
         assert cause in send_heartbeat(project)
         assert cause in health(folder)["heartbeat"]["detail"]
+
+
+@pytest.mark.parametrize(("hours", "n_beats"), [(25, 1), (48, 0)])
+def test_the_heartbeat_stops_for_a_destination_that_stays_dead(folder, webhook, hours, n_beats):
+    project, made_at = Project.open(folder.root), datetime.now(UTC) - timedelta(hours=hours)
+    notice = lone_notice("test", "1", "Hello.", made_at)
+    announce(project, also=[notice], budget=0)
+    warning = send_heartbeat(project)
+    assert len(webhook.visits) == n_beats
+    assert warning is None if n_beats else "messages for alerts.urls entry 1" in warning
+    announce(project)
+    assert (send_heartbeat(project), len(webhook.visits)) == (None, n_beats + 1)
 
 
 def test_a_path_stays_one_label(tmp_path):
