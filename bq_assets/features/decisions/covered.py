@@ -30,6 +30,8 @@ def standing_in(view: AsOfView, name: str, watched: Sequence[Level]) -> Standing
     bars = thresholds_of(config.benchmark(name), config.settings)
 
     def then(level: Level) -> Level:
+        if level.has_recovered:
+            return level
         if level.cohort == "all" and level.metric in ("ds", "cad"):
             threshold = getattr(bars, level.metric) if level.is_usual else level.threshold
             return replace(level, value=own[level.metric], threshold=threshold)

@@ -12,7 +12,15 @@ from bq_assets.engine.views import AsOfView, Memo
 from bq_assets.features.decisions.covered import name_in, standing_in
 from bq_assets.features.decisions.states import can_worsen, decision_of, in_force, key_of
 from bq_assets.features.decisions.tables import Decided
-from bq_assets.features.decisions.worsening import Level, Standing, causes_among, usual_levels, worsenings
+from bq_assets.features.decisions.worsening import (
+    Level,
+    Standing,
+    after_recoveries,
+    causes_among,
+    usual_levels,
+    worsenings,
+)
+from bq_assets.features.quality.broken_runs import broken_runs, stray_scores
 from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.grouping import grouped
@@ -72,6 +80,9 @@ def judge(
             levels = _levels(usual_levels(reader.quality[stored]), ruled[stored])
             now = Standing(levels, causes_among(advice[stored].findings) if stored in advice else [])
             cover = _cover(db, config, name, row, earlier.get(name), now, today, memo)
+            left = after_recoveries(cover.standing, now, config.settings.alerts.resolve_margin)
+            if left != cover.standing and _is_sound(reader, stored):
+                cover = replace(cover, standing=left)
             worse = worsenings(
                 cover.standing, now, config.settings.alerts, reader.roster.canonical, cover.worse
             )
@@ -91,6 +102,12 @@ def read_covers(db: Database, config: Config) -> dict[str, Cover]:
     stored: Mapping[str, Cover] = COVERS.read(db)
     names = sorted(stored, key=lambda name: config.benchmark(name).name == name)
     return {config.benchmark(name).name: stored[name] for name in names}
+
+
+def _is_sound(reader: WarehouseReader, name: str) -> bool:
+    """Whether no doubtful run can have lifted the benchmark's values."""
+    matrix = reader.matrix(name)
+    return not (broken_runs(matrix) or stray_scores(matrix))
 
 
 def _levels(usual: list[Level], ruled: list[Observation]) -> list[Level]:

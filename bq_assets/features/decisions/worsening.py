@@ -1,7 +1,7 @@
 """What a decision covers, and when a benchmark is worse than that. No I/O, and no clock."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bq_assets.alerts.episodes import resolving_at
@@ -33,6 +33,8 @@ class Level:
     threshold: float
     # False if only an alert rule holds it to this threshold.
     is_usual: bool = True
+    # True if it was accepted below its threshold, and this is the value to which it recovered later.
+    has_recovered: bool = False
 
     @property
     def name(self) -> str:
@@ -64,6 +66,21 @@ def causes_among(findings: Iterable[Finding]) -> list[Cause]:
         if each.weight is Weight.DECISIVE
         for model in (() if each.kind in _OF_THE_WHOLE_BENCHMARK else each.models) or [""]
     ]
+
+
+def after_recoveries(covered: Standing, now: Standing, margin: float) -> Standing:
+    """What is still covered. A breach that has ended is not, since the team was told that it is over."""
+    today = {level.subject: level for level in now.levels}
+
+    def kept(then: Level) -> Level:
+        level = today.get(then.subject)
+        if not (level and level.value is not None and is_below(then.value, then.threshold)):
+            return then
+        # As for an alert, lowering a threshold is no recovery.
+        goal = resolving_at(level.metric, max(then.threshold, level.threshold), margin)
+        return then if is_below(level.value, goal) else replace(level, has_recovered=True)
+
+    return replace(covered, levels=[*map(kept, covered.levels)])
 
 
 def worsenings(

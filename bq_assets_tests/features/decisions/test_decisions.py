@@ -131,6 +131,14 @@ def test_neither_a_broken_file_nor_a_rename_makes_a_worse_benchmark_hold(team):
     team.put(quiz=LOW)
     assert team.states() == {"exam": "holds"}
 
+    # Once the breach has ended, its return is no longer covered, even by a new release.
+    team.put(quiz=GOOD)
+    with team.earlier_release():
+        assert team.states() == {"exam": "holds"}
+    team.put(quiz=LOW)
+    assert team.states() == {"exam": "worse"}
+    assert "DS fell from 0.49 to 0.16" in team.call("score", team.root).out
+
 
 @pytest.mark.slow
 def test_run_and_the_report_respect_a_decision_until_a_new_cause_or_its_last_day(team):
