@@ -7,6 +7,7 @@ from queue import Empty, SimpleQueue
 import requests
 
 from bq_assets.alerts.delivery import backlog
+from bq_assets.alerts.outbox import OUTBOX_FAULTS, OUTBOX_FILE
 from bq_assets.config import addresses
 from bq_assets.errors import InputError
 from bq_assets.features.health.attempts import HEARTBEAT, attempt
@@ -33,7 +34,11 @@ def send_heartbeat(project: Project) -> str | None:
 def _require_delivery(project: Project) -> None:
     """A destination that is dead cannot say so itself, so the heartbeat stops for it."""
     now = datetime.now(UTC)
-    for owed in backlog(project.warehouse_dir, project.settings.alerts):
+    try:
+        waiting = backlog(project.warehouse_dir, project.settings.alerts)
+    except OUTBOX_FAULTS:
+        raise InputError(f"It is held back while {OUTBOX_FILE} cannot be used, as the alerts are.") from None
+    for owed in waiting:
         if owed.age(now) > LONGEST_WAIT:
             raise InputError(
                 f"It is held back while messages for {owed.destination} have waited since "
