@@ -39,7 +39,8 @@ def test_decide_writes_replaces_and_clears_a_row_before_any_run(team):
     assert team.call("decide", "QUIZ", "accept", "--by", "@evals", "--until", "2025-04-01").status == 0
     assert path.read_text() == HEADER + "quiz,accept,'@evals,,2025-03-01,2025-04-01\n"
     team.write("benchmarks.csv", "benchmark,aliases\ntest,quiz\n")
-    assert "It replaces this: Accepted by @evals" in team.call("decide", "test", "retire").err
+    said = team.call("decide", "test", "retire").err
+    assert "It replaces this: Accepted by @evals" in said and "it has no end" in said
     text = HEADER + "test,retire,,,2025-03-01,\n"
     assert path.read_text() == text
     for words, message in [

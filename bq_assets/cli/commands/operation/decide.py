@@ -52,4 +52,6 @@ def decide(
     say(f"{row.benchmark}: {decision_of(row.benchmark, row, today).summary}")
     if old:
         say(f"It replaces this: {decision_of(row.benchmark, old, today).summary}")
+    if old and old.until and not until:
+        say("Warning: Unlike that one, it has no end. To give it one, run this again with --until DATE.")
     say(f"Written to {path}. The next run applies it to the alerts and the nightly report.")
