@@ -125,7 +125,7 @@ def send_test(
     from bq_assets.alerts.delivery import send_now
     from bq_assets.alerts.destinations import destinations
     from bq_assets.alerts.message import lone_notice
-    from bq_assets.cli.output import emit
+    from bq_assets.cli.output import emit, say
     from bq_assets.features.alerting.announcements import known_benchmark
     from bq_assets.intake.project import Project
 
@@ -133,7 +133,8 @@ def send_test(
     name, domain = known_benchmark(project, benchmark) if benchmark else (None, None)
     about = f" for {name}" if name else ""
     notice = lone_notice("test", now.isoformat(), f"This is a test. Alerts{about} will arrive here.", now)
-    notice = replace(notice, benchmark=name, domain=domain)
+    owner = project.config.benchmark(name).owner if name else None
+    notice = replace(notice, benchmark=name, domain=domain, owner=owner)
     chosen = [each for each in destinations(project.settings.alerts) if not name or each.share([notice])]
     if not chosen:
         raise _no_destination(project.root, about)
@@ -142,6 +143,8 @@ def send_test(
         for each, reason in send_now(chosen, notice).items()
     ]
     emit(rows, ["destination", "status", "reason"], output)
+    if owner and project.settings.alerts.mentions and not chosen[0].mention(owner):
+        say(f"Warning: Its owner {owner!r} is not under [alerts.mentions], so nobody is mentioned.")
     finish(incomplete=any(row["reason"] for row in rows))
 
 
