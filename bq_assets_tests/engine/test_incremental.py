@@ -91,6 +91,7 @@ def test_runs_do_only_what_is_due_and_equal_a_rebuild(tmp_path, monkeypatch):
             for model in [*MODELS, "oak-200b"]
         },
     )
+    lab.write("decisions.csv", "benchmark,decision\nalgebra,retire\n")
     lab.settings(metrics="lambda = 6", others="[cohorts]\nfrontier_models = 4")
     assert work_of_a_run(lab, monkeypatch)[0] == set()
     assert all(assert_equals_a_rebuild(lab).values())

@@ -23,7 +23,7 @@ parents = {name: [dep.asset_key.path[0] for dep in spec.deps] for name, spec in 
 columns = [column.name for column in specs["spread"].metadata["dagster/column_schema"].columns]
 event = dg.DagsterInstance.get().get_latest_materialization_event(dg.AssetKey("spread"))
 n_rows = event.asset_materialization.metadata["dagster/row_count"].value
-print(json.dumps([parents["spread"], "spread" in parents["alerts"], columns, n_rows]))
+print(json.dumps([parents["spread"], "spread" in parents["decisions"], columns, n_rows]))
 """
 
 
