@@ -9,6 +9,8 @@ from pathlib import Path
 import dagster as dg
 from pydantic import Field
 
+from bq_assets.config.directory import locate
+from bq_assets.defs.missing import require_present
 from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.runs import alive
 from bq_assets.engine import Session
@@ -43,7 +45,8 @@ class DataDirectory(dg.ConfigurableResource["DataDirectory"]):
     def project(self, context: dg.AssetExecutionContext) -> Iterator[Project]:
         """The directory with today's settings. A fault that is the user's or the machine's is told in words."""
         try:
-            project = Project.open(Path(self.path))
+            require_present(self.root())
+            project = Project.open(self.root())
             with alive(project.root, context.run.run_id):
                 yield project
         except InputError as error:
@@ -79,6 +82,9 @@ class DataDirectory(dg.ConfigurableResource["DataDirectory"]):
             context.log.warning(warning)
             if self.listener:
                 self.listener.notes.warnings.append(warning)
+
+    def root(self) -> Path:
+        return locate(Path(self.path))
 
     def day(self) -> date | None:
         try:

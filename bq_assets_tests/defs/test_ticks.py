@@ -17,6 +17,7 @@ from bq_assets.alerts.silences import Silence, add_silence
 from bq_assets.defs.automation import lookout, sensors, watches
 from bq_assets.defs.automation.names import FAILED_RUNS, NEW_DROPS, SENSORS, THRESHOLD_BREACHES
 from bq_assets.defs.build import definitions_for
+from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.local.launch import QUIET
 from bq_assets.defs.monitor import Monitor
 from bq_assets.errors import InputError
@@ -233,3 +234,23 @@ def test_in_a_job_of_two_directories_each_hears_once_of_its_own_failure(tmp_path
     (red,), (blue,) = first.messages, second.messages
     assert "models.csv" in red["message"]
     assert "red_benchmark_tables" in blue["message"] and "models.csv" not in blue["message"]
+
+
+def test_a_mistyped_path_is_told_once_and_never_becomes_a_data_directory(
+    tmp_path, stored, instance, webhook, monkeypatch
+):
+    monkeypatch.setenv("BQ_ASSETS_ALERT_URLS", webhook.url)
+    daemon = Daemon(Monitor(tmp_path / "chta"), stored)
+    with pytest.raises(InputError, match="chta is not a data directory"):
+        daemon.preview(NEW_DROPS)
+    assert not webhook.messages
+    assert (
+        not daemon.repository.get_job(MAIN_JOB)
+        .execute_in_process(QUIET, instance, raise_on_error=False)
+        .success
+    )
+    for sensor in SENSORS:
+        with pytest.raises(InputError, match="chta is not a data directory"):
+            daemon.tick(sensor)
+    assert ["Check `path`" in line for line in first_lines(webhook)] == [True]
+    assert not daemon.monitor.root.exists()

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import dagster as dg
 
 from bq_assets.defs.internals import is_interruption, will_retry
+from bq_assets.defs.missing import is_present
 from bq_assets.defs.resource import DataDirectory
 from bq_assets.defs.runs import was_stopped
 from bq_assets.engine.session import is_past
@@ -35,9 +35,10 @@ def telling_the_team(context: dg.AssetExecutionContext, data: DataDirectory) -> 
     except Exception as error:
         is_retried = will_retry(context) and getattr(error, "allow_retries", True)
         # A library can turn an interruption into an error of its own, so the run's log is asked too.
-        if not (is_retried or is_interruption(error) or was_stopped(context.instance, context.run.run_id)):
+        is_stopped = is_interruption(error) or was_stopped(context.instance, context.run.run_id)
+        if not (is_retried or is_stopped) and is_present(data.root()):
             text = error.description if isinstance(error, dg.Failure) else f"{type(error).__name__}: {error}"
-            report = announce_failure(Path(data.path), context.run.run_id, text or "", progress.is_published)
+            report = announce_failure(data.root(), context.run.run_id, text or "", progress.is_published)
             _log(context, report.announced, report.undelivered)
         raise
     if not is_past(data.day()):

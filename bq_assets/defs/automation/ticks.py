@@ -18,6 +18,7 @@ from bq_assets.alerts.message import failed_run_notice
 from bq_assets.config.directory import WAREHOUSE_DIR
 from bq_assets.defs.automation.lookout import Kept, StillWorking
 from bq_assets.defs.internals import is_preview
+from bq_assets.defs.missing import require_present
 from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.retention import delete_old_ticks
 from bq_assets.defs.runs import fail_killed_runs, marked_runs
@@ -74,8 +75,10 @@ def define_sensor(
     def sensor(context: dg.SensorEvaluationContext) -> Answer:
         tick = Tick(context, monitor, is_preview(context))
         if tick.is_preview:
+            require_present(root, tell=False)
             return _answer(tick, decide)
         purged.get(None, lambda: _purge(tick), _PURGE_SECONDS)
+        require_present(root, SENDING_SECONDS)
         try:
             if marked_runs(root):
                 fail_killed_runs(context.instance, root)
@@ -83,6 +86,8 @@ def define_sensor(
         except StillWorking:
             return dg.SkipReason("Still looking. A later tick has the answer.")
         except Exception as error:
+            # The directory may have gone during the tick.
+            require_present(root, SENDING_SECONDS)
             reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             message = f"A sensor cannot do its work. {reason}"
             notice = failed_run_notice(_claim_fault_id(root, marker, reason), message, datetime.now(UTC))
