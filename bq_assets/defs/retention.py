@@ -16,8 +16,8 @@ from bq_assets.defs.assets.checks import check_specs
 from bq_assets.defs.assets.pages import BENCHMARK_ASSET
 from bq_assets.defs.automation.names import INSTIGATORS, SENSORS
 from bq_assets.defs.job import MAIN_JOB
-from bq_assets.defs.monitor import DATA_TAG, Monitor
-from bq_assets.defs.runs import is_wholly_ours
+from bq_assets.defs.monitor import Monitor
+from bq_assets.defs.runs import is_of_main_job, is_ours, is_wholly_ours
 from bq_assets.errors import InputError
 from bq_assets.features.registry import GRAPH
 
@@ -86,8 +86,8 @@ def _is_ours_to_delete(
     instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Monitor, keys: set[dg.AssetKey]
 ) -> bool:
     """Whether it is a run of our job, or of our assets alone. A run of a job that the team has named is theirs."""
-    if DATA_TAG in run.tags:
-        return is_wholly_ours(instance, run, monitor)
+    if is_of_main_job(run, monitor):
+        return is_ours(run, monitor)
     if run.job_name != MAIN_JOB and not internals.is_ad_hoc(run):
         return False
     # Earlier releases did not tag their runs. In the home beside our warehouse, they can only be ours.

@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from bq_assets.config.directory import WAREHOUSE_DIR
 from bq_assets.defs import internals
 from bq_assets.defs.internals import RunFailure
+from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.monitor import DATA_TAG, Monitor
 from bq_assets.features.registry import GRAPH
 
@@ -77,15 +78,20 @@ def is_busy(instance: dg.DagsterInstance, monitor: Monitor) -> bool:
     return any(is_ours(run, monitor) for run in waiting) or bool(marked_runs(monitor.root))
 
 
+def is_of_main_job(run: dg.DagsterRun, monitor: Monitor) -> bool:
+    """Whether a run's tag says which data directory it works on. A team's sensor may copy our tags to its own run."""
+    return DATA_TAG in run.tags and run.job_name in (MAIN_JOB, monitor.name(MAIN_JOB))
+
+
 def is_ours(run: dg.DagsterRun, monitor: Monitor) -> bool:
-    if DATA_TAG in run.tags:
+    if is_of_main_job(run, monitor):
         return run.tags[DATA_TAG] == monitor.id
     return not set(map(monitor.key, GRAPH.assets)).isdisjoint(run.asset_selection or ())
 
 
 def is_wholly_ours(instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Monitor) -> bool:
     """Whether a run does nothing but work on this data directory."""
-    if DATA_TAG in run.tags:
+    if is_of_main_job(run, monitor):
         return is_ours(run, monitor)
     steps = internals.planned_steps(instance, run) or {}
     return {tags.get(DATA_TAG) for tags in steps.values()} == {monitor.id}
@@ -94,14 +100,15 @@ def is_wholly_ours(instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Mo
 def failure_to_tell(instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Monitor) -> RunFailure | None:
     """Why a failed run left our tables unannounced. None if it did not, or if it was only interrupted.
 
-    A team's job may hold our op among its own and another data directory's. Their errors are not ours to pass on.
+    A run may hold our op among a team's own and another data directory's. Even our job holds the team's checks
+    of our assets. Their errors are not ours to pass on.
     """
-    step = monitor.name(TABLES_OP)
-    if DATA_TAG in run.tags or (steps := internals.planned_steps(instance, run)) is None:
-        is_news = is_ours(run, monitor)
+    if (steps := internals.planned_steps(instance, run)) is None:
+        step, is_news = None, is_ours(run, monitor)
     else:
-        is_planned = steps.get(step, {}).get(DATA_TAG) == monitor.id
-        is_news = is_planned and not internals.has_succeeded(instance, run.run_id, step)
+        ours = (key for key, tags in steps.items() if tags.get(DATA_TAG) == monitor.id)
+        step = next((key for key in ours if key.endswith(TABLES_OP)), None)
+        is_news = step is not None and not internals.has_succeeded(instance, run.run_id, step)
     failure = why_failed(instance, run.run_id, step) if is_news else None
     return None if failure is INTERRUPTED else failure
 

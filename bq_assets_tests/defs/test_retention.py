@@ -84,6 +84,7 @@ def test_only_our_own_ended_runs_are_deleted(folder, stored, monkeypatch):
         add(monitor.tags, Status.STARTED),
         add({"bq-assets/data": "another"}),
         add(internals.LOCATION_TAG),
+        stored.add_run(dg.DagsterRun("copies_our_tags", tags=monitor.tags, status=Status.SUCCESS)).run_id,
     }
     assert delete_old_runs(stored, monitor, time.time() - DAY) == 0
     assert delete_old_runs(stored, monitor, time.time() + DAY) == 3

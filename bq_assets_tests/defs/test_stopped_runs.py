@@ -7,6 +7,7 @@ import pytest
 from dagster._core.remote_origin import RemoteJobOrigin, RemoteRepositoryOrigin
 
 from bq_assets.defs.automation.names import FAILED_RUNS, NEW_DROPS
+from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.local.served_runs import ending_runs
 from bq_assets.defs.runs import alive
 from bq_assets.engine import Session
@@ -18,7 +19,9 @@ ORIGIN = RemoteJobOrigin(RemoteRepositoryOrigin(LOCATION, "__repository__"), "jo
 
 def launch(daemon, tags=None, status=Status.STARTED, origin=ORIGIN):
     tags = {**daemon.monitor.tags, **(tags or {})}
-    return daemon.instance.add_run(dg.DagsterRun("job", tags=tags, status=status, remote_job_origin=origin))
+    return daemon.instance.add_run(
+        dg.DagsterRun(MAIN_JOB, tags=tags, status=status, remote_job_origin=origin)
+    )
 
 
 def statuses(daemon, *runs):

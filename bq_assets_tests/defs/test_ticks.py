@@ -20,6 +20,7 @@ from bq_assets.defs.build import definitions_for
 from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.local.launch import QUIET
 from bq_assets.defs.monitor import Monitor
+from bq_assets.defs.runs import failure_to_tell
 from bq_assets.errors import InputError
 from bq_assets.intake.project import Project
 from bq_assets_tests.defs.folder import SATURATED, Folder
@@ -36,7 +37,7 @@ def files(*folders):
 
 
 def fail(instance, tags, why):
-    run = instance.add_run(dg.DagsterRun("job", tags=tags, status=dg.DagsterRunStatus.STARTED))
+    run = instance.add_run(dg.DagsterRun(MAIN_JOB, tags=tags, status=dg.DagsterRunStatus.STARTED))
     instance.report_run_failed(run, why)
     return run
 
@@ -254,3 +255,21 @@ def test_a_mistyped_path_is_told_once_and_never_becomes_a_data_directory(
             daemon.tick(sensor)
     assert ["Check `path`" in line for line in first_lines(webhook)] == [True]
     assert not daemon.monitor.root.exists()
+
+
+def test_a_teams_check_in_our_job_and_its_job_with_our_tags_fail_untold(folder, instance):
+    monitor = Monitor(folder.root)
+
+    @dg.asset_check(asset="drops")
+    def their_check():
+        raise ValueError("It is theirs.")
+
+    @dg.job(tags=monitor.tags)
+    def their_job():
+        dg.op(name="follow")(lambda: 1 / 0)()
+
+    merged = dg.Definitions.merge(definitions_for(monitor), dg.Definitions(asset_checks=[their_check]))
+    ours = merged.resolve_job_def(MAIN_JOB).get_subset(asset_selection={dg.AssetKey("drops")})
+    for job in (ours, their_job):
+        result = job.execute_in_process(QUIET, instance, raise_on_error=False)
+        assert not result.success and failure_to_tell(instance, result.dagster_run, monitor) is None

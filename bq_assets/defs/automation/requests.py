@@ -7,6 +7,7 @@ import dagster as dg
 from pydantic import BaseModel, FiniteFloat
 
 from bq_assets.defs.automation.ticks import Answer, Tick
+from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.runs import is_busy, was_stopped
 
 REQUEST_TAG = "bq-assets/request"
@@ -41,7 +42,8 @@ def request_once(tick: Tick, seen: Sighting, load: str) -> Answer:
         return dg.SkipReason(REQUESTED)
     instance = tick.context.instance
     if seen.request:
-        records = instance.get_run_records(dg.RunsFilter(tags={REQUEST_TAG: seen.request}), limit=1)
+        wanted = dg.RunsFilter(job_name=tick.monitor.name(MAIN_JOB), tags={REQUEST_TAG: seen.request})
+        records = instance.get_run_records(wanted, limit=1)
         for run in (record.dagster_run for record in records):
             if not run.is_finished:
                 return dg.SkipReason(BUSY)
