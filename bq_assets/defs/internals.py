@@ -34,8 +34,6 @@ NO_CAPTURED_OUTPUT = {
 LOCATION_TAG = {".dagster/repository": "__repository__@bq_assets.definitions"}
 # Where an event keeps its data version.
 DATA_VERSION_TAG = "dagster/data_version"
-# The key in a failure's metadata which says that the run had published its tables.
-PUBLISHED = "tables published"
 _LEEWAY_SECONDS = 60
 _INTERRUPTIONS = {"KeyboardInterrupt", "DagsterExecutionInterruptedError"}
 # Where Ctrl-C stops a query, DuckDB raises a plain RuntimeError in its place, with these words and no cause.
@@ -117,9 +115,8 @@ def planned_steps(instance: dg.DagsterInstance, run: dg.DagsterRun) -> dict[str,
     return {step.key: dict(step.tags or {}) for step in plan.steps if step.key in plan.step_keys_to_execute}
 
 
-def has_succeeded(instance: dg.DagsterInstance, run_id: str, step: str) -> bool:
-    done = instance.all_logs(run_id, of_type=dg.DagsterEventType.STEP_SUCCESS)
-    return any(entry.step_key == step for entry in done)
+def has_event(instance: dg.DagsterInstance, run_id: str, step: str, kind: dg.DagsterEventType) -> bool:
+    return any(entry.step_key == step for entry in instance.all_logs(run_id, of_type=kind))
 
 
 def failures(instance: dg.DagsterInstance, run_id: str, step: str | None = None) -> Iterator[RunFailure]:
@@ -148,9 +145,8 @@ def failures(instance: dg.DagsterInstance, run_id: str, step: str | None = None)
             text = event.message or ""
         else:
             text = " ".join(filter(None, [event.message, error and error.message.strip()]))
-        is_published = bool(stated and PUBLISHED in stated.metadata)
         was_interrupted = _QUERY_INTERRUPTED in text or any(each.cls_name in _INTERRUPTIONS for each in chain)
-        yield RunFailure(text, was_interrupted, is_published)
+        yield RunFailure(text, was_interrupted)
 
 
 def runs_of_latest_checks(instance: dg.DagsterInstance, checks: Sequence[dg.AssetCheckKey]) -> set[str]:

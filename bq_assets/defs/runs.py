@@ -98,19 +98,23 @@ def is_wholly_ours(instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Mo
 
 
 def failure_to_tell(instance: dg.DagsterInstance, run: dg.DagsterRun, monitor: Monitor) -> RunFailure | None:
-    """Why a failed run left our tables unannounced. None if it did not, or if it was only interrupted.
+    """Why a failed run did not finish our op. None if it did, or if it was only interrupted.
 
     A run may hold our op among a team's own and another data directory's. Even our job holds the team's checks
     of our assets. Their errors are not ours to pass on.
     """
     if (steps := internals.planned_steps(instance, run)) is None:
-        step, is_news = None, is_ours(run, monitor)
-    else:
-        ours = (key for key, tags in steps.items() if tags.get(DATA_TAG) == monitor.id)
-        step = next((key for key in ours if key.endswith(TABLES_OP)), None)
-        is_news = step is not None and not internals.has_succeeded(instance, run.run_id, step)
-    failure = why_failed(instance, run.run_id, step) if is_news else None
-    return None if failure is INTERRUPTED else failure
+        failure = why_failed(instance, run.run_id) if is_ours(run, monitor) else None
+        return None if failure is INTERRUPTED else failure
+    ours = (key for key, tags in steps.items() if tags.get(DATA_TAG) == monitor.id)
+    step = next((key for key in ours if key.endswith(TABLES_OP)), None)
+    if step is None or internals.has_event(instance, run.run_id, step, dg.DagsterEventType.STEP_SUCCESS):
+        return None
+    if (failure := why_failed(instance, run.run_id, step)) is INTERRUPTED:
+        return None
+    # The op announces nothing before it has published.
+    is_published = internals.has_event(instance, run.run_id, step, dg.DagsterEventType.ASSET_MATERIALIZATION)
+    return failure._replace(is_published=is_published)
 
 
 def why_failed(instance: dg.DagsterInstance, run_id: str, step: str | None = None) -> RunFailure:

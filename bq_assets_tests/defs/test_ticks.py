@@ -273,3 +273,12 @@ def test_a_teams_check_in_our_job_and_its_job_with_our_tags_fail_untold(folder, 
     for job in (ours, their_job):
         result = job.execute_in_process(QUIET, instance, raise_on_error=False)
         assert not result.success and failure_to_tell(instance, result.dagster_run, monitor) is None
+
+
+@pytest.mark.parametrize("place", ["table_metadata", "changed_pages"])
+def test_a_fault_after_publishing_is_told_as_that(folder, instance, materialise, webhook, monkeypatch, place):
+    monkeypatch.setattr(f"bq_assets.defs.assets.tables.{place}", lambda *_: 1 / 0)
+    run = materialise("drops").dagster_run
+    assert ["after it had stored its numbers" in line for line in first_lines(webhook)] == [True]
+    # The sensor, which speaks for a run that could not, knows it once an asset has been announced.
+    assert failure_to_tell(instance, run, Monitor(folder.root)).is_published == (place == "changed_pages")

@@ -14,9 +14,9 @@ from bq_assets.defs.assets.charts import quality_chart
 from bq_assets.defs.assets.checks import check_specs, evaluate_checks
 from bq_assets.defs.assets.metadata import Metadata, column_schema, source_link, table_metadata
 from bq_assets.defs.assets.pages import changed_pages
-from bq_assets.defs.assets.telling import telling_the_team
+from bq_assets.defs.assets.telling import Progress, telling_the_team
 from bq_assets.defs.good_runs import end_good_run
-from bq_assets.defs.internals import DATA_VERSION_TAG, PUBLISHED
+from bq_assets.defs.internals import DATA_VERSION_TAG
 from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.resource import RESOURCE, DataDirectory, data_of
 from bq_assets.defs.retention import apply_retention
@@ -73,15 +73,14 @@ def table_assets(monitor: Monitor) -> dg.AssetsDefinition:
             yield from checks
             return
         with telling_the_team(context, data) as progress:
-            outcomes, faults, computed = _publish(context, monitor, data)
-            progress.is_published = True
+            outcomes, faults, computed = _publish(context, monitor, data, progress)
             yield from outcomes
             apply_retention(context, monitor)
             with data.warehouse(context) as db:
                 pages = changed_pages(context.instance, monitor, db)
             yield from pages
             if faults:
-                raise dg.Failure(" ".join(faults.values()), metadata={PUBLISHED: True})
+                raise dg.Failure(" ".join(faults.values()))
         if "alerts" in computed:
             with data.project(context) as project:
                 data.warn(context, end_good_run(project))
@@ -90,7 +89,7 @@ def table_assets(monitor: Monitor) -> dg.AssetsDefinition:
 
 
 def _publish(
-    context: dg.AssetExecutionContext, monitor: Monitor, data: DataDirectory
+    context: dg.AssetExecutionContext, monitor: Monitor, data: DataDirectory, progress: Progress
 ) -> tuple[list[Outcome], dict[str, str], set[str]]:
     """Publish the selected assets.
 
@@ -100,6 +99,7 @@ def _publish(
     outcomes: list[Outcome] = []
     with data.session(context) as session:
         runs, folder = _compute(context, data, session, selected), session.project.warehouse_dir
+        progress.is_published = True
         # The lock is still held, so this is the warehouse that was just published.
         with open_warehouse(folder, GRAPH.tables) as db:
             versions = GRAPH.data_versions(db)
