@@ -40,6 +40,8 @@ _INTERRUPTIONS = {"KeyboardInterrupt", "DagsterExecutionInterruptedError"}
 _QUERY_INTERRUPTED = "Query interrupted"
 # Dagster cancels a run that outlasts its time limit, with these words. Nobody chose to stop that one.
 _OVER_TIME = "exceeding maximum runtime"
+# When a run's process dies, its code server says why in an event that starts so, and not in the run's failure.
+_CRASH = "Run execution process for "
 # The daemon ends a tick's log key with the tick's id. A preview has no tick, and gets the time in its place.
 _PREVIEW_KEY = re.compile(r"\d{8}_\d{6}")
 
@@ -122,10 +124,19 @@ def has_event(instance: dg.DagsterInstance, run_id: str, step: str, kind: dg.Dag
 def failures(instance: dg.DagsterInstance, run_id: str, step: str | None = None) -> Iterator[RunFailure]:
     """Each failure in a run's log, and each request to stop it. With `step`, other steps' are left out."""
     stops = {dg.DagsterEventType.RUN_CANCELING, dg.DagsterEventType.RUN_CANCELED}
-    kinds = {dg.DagsterEventType.STEP_FAILURE, dg.DagsterEventType.RUN_FAILURE, *stops}
+    kinds = {
+        dg.DagsterEventType.STEP_FAILURE,
+        dg.DagsterEventType.RUN_FAILURE,
+        dg.DagsterEventType.ENGINE_EVENT,
+        *stops,
+    }
     has_failed_elsewhere = False
     for entry in instance.all_logs(run_id, of_type=kinds):
         event = entry.get_dagster_event()
+        if event.event_type == dg.DagsterEventType.ENGINE_EVENT:
+            if (message := event.message or "").startswith(_CRASH):
+                yield RunFailure(message)
+            continue
         if event.event_type in stops:
             yield RunFailure(event.message or "", was_interrupted=_OVER_TIME not in (event.message or ""))
             continue

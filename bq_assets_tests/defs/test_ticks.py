@@ -257,6 +257,7 @@ def test_a_mistyped_path_is_told_once_and_never_becomes_a_data_directory(
     assert not daemon.monitor.root.exists()
 
 
+@pytest.mark.slow
 def test_a_teams_check_in_our_job_and_its_job_with_our_tags_fail_untold(folder, instance):
     monitor = Monitor(folder.root)
 
@@ -282,3 +283,13 @@ def test_a_fault_after_publishing_is_told_as_that(folder, instance, materialise,
     assert ["after it had stored its numbers" in line for line in first_lines(webhook)] == [True]
     # The sensor, which speaks for a run that could not, knows it once an asset has been announced.
     assert failure_to_tell(instance, run, Monitor(folder.root)).is_published == (place == "changed_pages")
+
+
+def test_the_message_of_a_crashed_run_gives_the_cause_that_its_code_server_saw(tmp_path, instance):
+    monitor = Monitor(tmp_path)
+    run = instance.add_run(dg.DagsterRun(MAIN_JOB, tags=monitor.tags, status=dg.DagsterRunStatus.STARTED))
+    cause = f"Run execution process for {run.run_id} was terminated by signal 9 (SIGKILL)."
+    for message in ("Started process for run.", cause):
+        instance.report_engine_event(message, run)
+    instance.report_run_failed(run)
+    assert failure_to_tell(instance, run, monitor).message == cause
