@@ -72,11 +72,12 @@ def test_a_bad_cron_is_refused(folder):
 
 
 @pytest.mark.slow
-def test_a_killed_run_publishes_nothing_and_is_marked_failed(folder):
+def test_a_killed_run_publishes_nothing_and_is_marked_failed(folder, webhook):
     assert subprocess.run([sys.executable, "-c", KILLED_RUN, folder.root]).returncode == -signal.SIGKILL
     assert not (folder.root / "warehouse" / "warehouse.duckdb").exists()
     outcome = run(folder)
     assert "was killed" in outcome.notes.warnings[0]
+    assert ["was killed" in each["message"] for each in webhook.messages] == [True]
     with open_instance(Project.open(folder.root)) as instance:
         assert [run.status.value for run in instance.get_runs()] == ["SUCCESS", "FAILURE"]
 

@@ -20,10 +20,11 @@ from bq_assets.defs.job import MAIN_JOB
 from bq_assets.defs.local.home import prepare_dagster_home
 from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.resource import DataDirectory, Listener
-from bq_assets.defs.runs import INTERRUPTED, alive, fail_killed_runs, why_failed
+from bq_assets.defs.runs import INTERRUPTED, KILLED, alive, fail_killed_runs, why_failed
 from bq_assets.engine.session import RunNotes, is_past
 from bq_assets.errors import InputError
 from bq_assets.faults import machine_fault
+from bq_assets.features.alerting.announcements import announce_failure
 from bq_assets.features.operations import PAST_DAY_ASSETS
 from bq_assets.intake.project import Project
 
@@ -90,6 +91,8 @@ def _execute(project: Project, as_of: date | None, run_id: str, listener: Listen
             listener.notes.warnings.append(
                 f"An earlier run ({killed[:8]}) was killed, and is now marked as failed."
             )
+            # Where cron starts the runs there is no sensor to tell of it.
+            announce_failure(project.root, killed, KILLED)
         # From before the run exists, so that a kill at any moment is noticed.
         with alive(project.root, run_id):
             result = job.execute_in_process(
