@@ -132,6 +132,12 @@ def failed_run_notice(
     return lone_notice("failed_run", key or run_id, f"Run {run_id} failed, {effect}. {cause}", now)
 
 
+def marked_as_delayed(digest: Sequence[Notice], since: datetime) -> list[Notice]:
+    """The digest with a first line that dates it, so that nobody takes old news for today's."""
+    text, digest_id = f"Delayed: this has waited since {since:%Y-%m-%d %H:%M} UTC.", digest[0].digest_id
+    return [Notice(digest_id, digest_id, since, "delay", text), *digest]
+
+
 def title(notices: Sequence[Notice]) -> str:
     """A digest's title. It has counts and no names, since some services always read markup in a title."""
     parts = []
@@ -152,7 +158,7 @@ def body(notices: Sequence[Notice], fits: Callable[[str], bool] = lambda _: True
     Until `fits` accepts the text, all notices are shortened. Only then are some left out.
     """
     news = _joined([notice for notice in sorted(notices, key=_order) if notice.is_news])
-    summary = [notice.text for notice in notices if notice.kind == "summary"]
+    summary = [notice.text for notice in notices if notice.kind in ("delay", "summary")]
     link = [_link_line(notice) for notice in notices if notice.kind == "link"]
 
     def showing(shown: list[str]) -> str:

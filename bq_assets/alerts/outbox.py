@@ -197,6 +197,9 @@ class Outbox:
         """The digests still owed to a destination, oldest first, each cut down to what its routes cover."""
         return [share for digest in self._owed(destination) if (share := destination.share(digest))]
 
+    def waiting_since(self, digest_id: str) -> float:
+        return float(self._sql("SELECT seen_at FROM digests WHERE id = ?", [digest_id]).fetchone()[0])
+
     def is_owed(self, destination: Destination) -> bool:
         return bool(self._sql("SELECT 1 FROM owed WHERE destination = ?", [destination.id]).fetchone())
 

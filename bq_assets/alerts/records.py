@@ -183,8 +183,8 @@ class Notice:
 
     @property
     def is_news(self) -> bool:
-        """False for a link or a summary, which is only sent along with other notices."""
-        return self.kind not in ("link", "summary")
+        """False for a link, a summary or word of a delay, which is only sent along with other notices."""
+        return self.kind not in ("link", "summary", "delay")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from time import monotonic, sleep
 from filelock import FileLock, Timeout
 
 from bq_assets.alerts.destinations import Destination
+from bq_assets.alerts.message import marked_as_delayed
 from bq_assets.alerts.outbox import Outbox, open_outbox
 from bq_assets.alerts.records import Failure, Notice
 
@@ -20,6 +21,8 @@ _REFUSALS = 3
 _WAITS = 3
 # A call waits this long for its first message even past its deadline, or a small budget would never send.
 SHORT_PAUSE = 2.0
+# A message that has waited for more seconds than this says so.
+_DELAYED = 3600
 _LOG_BYTES = 1_000_000
 
 
@@ -107,6 +110,8 @@ class Sender:
         from bq_assets.alerts.transport import send
 
         destination, digest_id = self._destination, digest[0].digest_id
+        if self._clock() - (since := outbox.waiting_since(digest_id)) > _DELAYED:
+            digest = marked_as_delayed(digest, datetime.fromtimestamp(since, UTC))
         failing: dict[str, str] = {}
         failure = None
         while True:

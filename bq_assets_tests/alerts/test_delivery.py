@@ -25,7 +25,9 @@ def notice(text, days_old=0):
 
 
 def heard(webhook):
-    return [message["message"].splitlines()[0] for message in webhook.messages]
+    """The first line of news in each message."""
+    bodies = (message["message"].splitlines() for message in webhook.messages)
+    return [next(line for line in lines if not line.startswith("Delayed: ")) for lines in bodies]
 
 
 def lock_of(directory, url):

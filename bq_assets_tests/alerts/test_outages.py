@@ -46,6 +46,19 @@ def answering(server, status):
     server.status = 200
 
 
+def test_a_message_that_waited_out_an_outage_says_since_when(deliver, hook, other, monkeypatch):
+    start = datetime.now(UTC)
+    monkeypatch.setattr(delivery, "time", start.timestamp)
+    with answering(hook, 500):
+        deliver(1, hook, other)
+    monkeypatch.setattr(delivery, "time", lambda: start.timestamp() + 40 * 86_400)
+    deliver(2, hook, other)
+    (late, prompt), on_time = hook.messages, other.messages[0]
+    assert late["message"] == f"Delayed: this has waited since {start:%Y-%m-%d %H:%M} UTC.\na\n{A}"
+    assert late | {"message": f"a\n{A}"} == on_time
+    assert prompt["message"] == f"b\n{B}"
+
+
 @pytest.mark.parametrize(
     ("kind", "status"),
     [(Webhook, None), (Webhook, 429), (Webhook, 500), (Mailbox, None), (Mailbox, 421), (Mailbox, 451)],
