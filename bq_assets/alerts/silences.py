@@ -143,8 +143,11 @@ def withhold(
             to_send.append(notice)
         elif about:
             was_heard |= notice.benchmark in lapsed
+            text, name = notice.text, f"{printable(notice.benchmark or '')}: "
+            if notice.kind == "worse" and not was_heard:
+                text = f"{name}an alert opened during a silence. {text.removeprefix(name)}"
             withheld[about] = Withheld(
-                notice.id, notice.text, notice.domain, notice.benchmark, notice.owner, links, was_heard
+                notice.id, text, notice.domain, notice.benchmark, notice.owner, links, was_heard
             )
     outbox.write(_WITHHELD, withheld)
     return to_send if any(notice.is_news for notice in to_send) else []

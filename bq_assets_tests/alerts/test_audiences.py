@@ -72,6 +72,11 @@ def test_what_outlasts_its_silence_is_told_once(run, hook, tmp_path, monkeypatch
     for _ in range(2):
         run(settings, {("quiz", "ds"): last, ("quiz", "cad"): 0.1})
     assert ["now stands at 0.11" in each["message"] for each in hook.messages[1:]] == [True] * n_sent
+    # Nobody has heard of the breach from which it fell.
+    assert all(
+        each["message"].startswith("quiz: an alert opened during a silence. DS fell further")
+        for each in hook.messages[1:]
+    )
 
 
 def test_the_silence_command(team):
