@@ -63,8 +63,7 @@ def review_decisions(
     earlier = {config.benchmark(name).name: states for name, states in before.states.items()}
     holding = {each.benchmark for each in decisions if each.holds}
     ongoing = [each for each in episodes if each.state == "open"]
-    weak = {each.benchmark for each in ongoing}
-    weak |= {name for name, each in recommended.items() if each.recommendation not in ("keep", "unknown")}
+    weak = weak_benchmarks(ongoing, {name: each.recommendation for name, each in recommended.items()})
     domains = {row["benchmark"]: row["domain"] for row in db.rows("SELECT benchmark, domain FROM quality")}
     lines, states = [], {}
     for each in decisions:
@@ -88,6 +87,17 @@ def review_decisions(
             lines.append(line_about(own, domains.get(name), own.recommendation, what))
     unheard = [e.id for e in ongoing if e.benchmark in holding and (e.id in opened or e.id in before.unheard)]
     return Decided(holding, before.unheard, lines, DecisionMemory(states=states, unheard=unheard))
+
+
+def weak_benchmarks(ongoing: Sequence[Episode], advised: Mapping[str, str]) -> set[str]:
+    """Those with something to decide on: an open alert, or a recommendation that counts against them."""
+    doubted = {name for name, recommendation in advised.items() if recommendation not in ("keep", "unknown")}
+    return {each.benchmark for each in ongoing} | doubted
+
+
+def how_to_clear(decision: Decision) -> str:
+    command = f"bq-assets decide {shlex.quote(decision.benchmark)} --clear"
+    return f"Nothing is open on it now. To remove the decision, run `{command}`."
 
 
 def how_to_renew(decision: Decision) -> str:

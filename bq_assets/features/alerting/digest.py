@@ -10,7 +10,7 @@ from bq_assets.alerts.records import Extra, Facts, Notice, facts_of, subject
 from bq_assets.alerts.sentences import metric_name, where_it_stands
 from bq_assets.alerts.silences import Silence
 from bq_assets.engine import Session
-from bq_assets.features.alerting.decided import how_to_renew
+from bq_assets.features.alerting.decided import how_to_clear, how_to_renew, weak_benchmarks
 from bq_assets.features.alerting.notice_store import completed, links_of, read_notices
 from bq_assets.features.alerting.observations import read_memory
 from bq_assets.features.alerting.tables import ALERTS, WEEKLY, Advice, WeeklyDigest
@@ -138,12 +138,15 @@ def _renamed(by_name: Mapping[str, str], config: Config) -> dict[str, str]:
 
 
 def _of_decisions(db: Database, earlier: Mapping[str, str], today: date) -> Iterator[Entry]:
+    weak = weak_benchmarks(db.read(ALERTS, "WHERE state = 'open'"), _advice(db).recommendations)
     for name, each in read_decisions(db).items():
         text = f"{name}: {each.summary}"
         if not each.holds or (each.until and each.until <= today + _SOON):
             # One that has turned worse is due at once, whatever its last day.
             day = None if each.state == "worse" else each.until
-            yield Entry("due", "decision", name, day, f"{text} {how_to_renew(each)}")
+            is_needless = each.state == "expired" and each.decision == "accept" and name not in weak
+            step = how_to_clear(each) if is_needless else how_to_renew(each)
+            yield Entry("due", "decision", name, day, f"{text} {step}")
         elif each.summary != earlier.get(name):
             yield Entry("changed", "decision", name, each.date, text)
 
@@ -152,6 +155,8 @@ def _of_silences(silences: Sequence[Silence], since: datetime, now: datetime) ->
     for each in silences:
         if since < (end := datetime.fromtimestamp(each.until, UTC)) <= now + _SOON:
             text = each.sentence if end > now else each.said_with("was")
+            # A reason is free text, and the owner's name follows it.
+            text = text if text.endswith((".", "!", "?")) else f"{text}."
             yield Entry("due", "silence", each.benchmark, end.date(), text, {"metric": each.metric})
 
 

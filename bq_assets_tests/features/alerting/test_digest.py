@@ -55,6 +55,19 @@ def test_a_digest_gives_changes_in_order_under_todays_name_and_no_value_that_is_
     assert rows[-1]["value"] is None and rows[-1]["text"].endswith("It can no longer be computed.")
 
 
+def test_an_expired_acceptance_is_to_be_cleared_if_nothing_is_open(listened):
+    team = listened
+    team.put(quiz=LOW, sums=GOOD)
+    team.write("decisions.csv", "benchmark,decision,until\nquiz,accept,2020-01-31\nsums,accept,2020-01-31\n")
+    team.step()
+    call("alerts", "silence", "sums", "--reason", "under review", "--data", team.root)
+    rows = json.loads(call("alerts", "digest", "--format", "json", "--data", team.root).out)
+    weak, sound, silence = (row["text"] for row in rows if row["section"] == "due")
+    assert weak.endswith("To decide anew, run `bq-assets decide quiz accept`.")
+    assert sound.endswith("To remove the decision, run `bq-assets decide sums --clear`.")
+    assert silence.endswith(": under review.")
+
+
 def test_the_command_says_what_is_due_changed_and_open(listened):
     team = listened
     team.now = datetime.now(UTC) - timedelta(days=4)
