@@ -152,7 +152,8 @@ def _parse_in_python(content: bytes, first_line: int, faults: BadLines) -> Block
         try:
             record = decoder.decode(line.decode("utf-8-sig"))
         except json.JSONDecodeError as error:
-            what = f"the line is cut short or is not JSON ({error.msg}, character {error.pos + 1})"
+            why = error.msg.removesuffix(" at").removesuffix(" starting")
+            what = f"the line is cut short or is not JSON ({why}, character {error.pos + 1})"
             faults.add(what, first_line + offset)
         except ValueError as error:
             faults.add(str(error), first_line + offset)
