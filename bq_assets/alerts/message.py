@@ -15,6 +15,7 @@ from bq_assets.wording import count, printable
 # The noun and verb that a title uses for each kind of notice, the most urgent kind first.
 _HEADLINES = {
     "failed_run": ("run", "failed"),
+    "failed_sensor": ("sensor", "failed"),
     "lost": ("stored file", "lost"),
     "stale": ("pipeline", "gone stale"),
     "decision_worse": ("decision", "overtaken by worse results"),
@@ -123,13 +124,21 @@ def failed_run_notice(
     run_id: str, error: str, now: datetime, *, key: str | None = None, is_published: bool = False
 ) -> Notice:
     """A notice of a failed run, with URLs hidden. Failures that share a `key` are sent only once."""
-    cause = _clip(" ".join(_URL.sub("(URL hidden)", error).split()), _LONGEST_ERROR)
     effect = (
         "after it had stored its numbers and alerts"
         if is_published
         else "so numbers and alerts may be out of date"
     )
-    return lone_notice("failed_run", key or run_id, f"Run {run_id} failed, {effect}. {cause}", now)
+    return lone_notice("failed_run", key or run_id, f"Run {run_id} failed, {effect}. {_quoted(error)}", now)
+
+
+def failed_sensor_notice(fault_id: str, error: str, now: datetime) -> Notice:
+    text = f"A sensor cannot do its work, so numbers and alerts may be out of date. {_quoted(error)}"
+    return lone_notice("failed_sensor", fault_id, text, now)
+
+
+def _quoted(error: str) -> str:
+    return _clip(" ".join(_URL.sub("(URL hidden)", error).split()), _LONGEST_ERROR)
 
 
 def marked_as_delayed(digest: Sequence[Notice], since: datetime) -> list[Notice]:

@@ -27,7 +27,7 @@ _READ_SECONDS = 40.0
 _LONGEST_RETRY_AFTER = 86_400.0
 # A Slack block holds 3,000 characters. Teams takes a request of 28 KB, of which the card's frame needs some.
 _LIMITS = {"NotifySlack": 3000, markup.TEAMS: 26_000}
-_TYPES = {"failed_run": apprise.NotifyType.FAILURE, "stale": apprise.NotifyType.FAILURE} | dict.fromkeys(
+_TYPES = dict.fromkeys(("failed_run", "failed_sensor", "stale"), apprise.NotifyType.FAILURE) | dict.fromkeys(
     ("degraded", "worse", "uncomputable", "corrected_below", "rejected_drop", "unsilenced"),
     apprise.NotifyType.WARNING,
 )

@@ -14,7 +14,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from bq_assets.alerts.delivery import DeliveryReport
-from bq_assets.alerts.message import failed_run_notice
+from bq_assets.alerts.message import failed_sensor_notice
 from bq_assets.config.directory import WAREHOUSE_DIR
 from bq_assets.defs.automation.lookout import Kept, StillWorking
 from bq_assets.defs.internals import is_preview
@@ -89,8 +89,7 @@ def define_sensor(
             # The directory may have gone during the tick.
             require_present(root, SENDING_SECONDS)
             reason = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
-            message = f"A sensor cannot do its work. {reason}"
-            notice = failed_run_notice(_claim_fault_id(root, marker, reason), message, datetime.now(UTC))
+            notice = failed_sensor_notice(_claim_fault_id(root, marker, reason), reason, datetime.now(UTC))
             tick.report(announce_fault(root, notice, patient=True, budget=SENDING_SECONDS))
             raise
         marker.unlink(missing_ok=True)
