@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import dagster as dg
@@ -32,13 +32,12 @@ def alive(root: Path, run_id: str) -> Iterator[None]:
         yield
         return
     marker.parent.mkdir(parents=True, exist_ok=True)
-    with _lock(marker):
+    with ExitStack() as cleanup:
+        cleanup.callback(Path(_lock(marker).lock_file).unlink, missing_ok=True)
+        cleanup.enter_context(_lock(marker))
         marker.touch()
-        try:
-            yield
-        finally:
-            marker.unlink(missing_ok=True)
-    Path(_lock(marker).lock_file).unlink(missing_ok=True)
+        cleanup.callback(marker.unlink, missing_ok=True)
+        yield
 
 
 def marked_runs(root: Path) -> list[Path]:

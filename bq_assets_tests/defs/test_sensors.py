@@ -144,6 +144,12 @@ def test_a_failed_run_is_announced_once(folder, tick, materialise, webhook):
     assert "models.csv" in message["message"]
 
 
+def test_a_run_that_fails_leaves_no_file_behind(folder):
+    with pytest.raises(ValueError), alive(folder.root, "a-run"):
+        raise ValueError
+    assert not list((folder.root / "warehouse/running").iterdir())
+
+
 def test_of_a_teams_failed_runs_only_those_that_fail_in_our_steps_are_announced(
     folder, tick, instance, webhook
 ):
