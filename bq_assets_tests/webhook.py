@@ -19,6 +19,7 @@ class Webhook:
         self.requests = 0
         self.script = []
         self.last = None
+        self.port = 0
         # The path of each GET.
         self.visits = []
         self.answering = threading.Event()
@@ -54,7 +55,7 @@ class Webhook:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
         self.port = self._server.server_port
         self.url = f"json://127.0.0.1:{self.port}/hook"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
