@@ -18,6 +18,7 @@ _HEADLINES = {
     "failed_sensor": ("sensor", "failed"),
     "lost": ("stored file", "lost"),
     "stale": ("pipeline", "gone stale"),
+    "faulty_decisions": ("file of decisions", "unreadable"),
     "decision_worse": ("decision", "overtaken by worse results"),
     "decision_expired": ("decision", "expired"),
     "fix": ("recommendation", "to fix"),

@@ -28,7 +28,10 @@ _LONGEST_RETRY_AFTER = 86_400.0
 # A Slack block holds 3,000 characters. Teams takes a request of 28 KB, of which the card's frame needs some.
 _LIMITS = {"NotifySlack": 3000, markup.TEAMS: 26_000}
 _TYPES = dict.fromkeys(("failed_run", "failed_sensor", "stale"), apprise.NotifyType.FAILURE) | dict.fromkeys(
-    ("degraded", "worse", "uncomputable", "corrected_below", "rejected_drop", "unsilenced"),
+    (
+        *("degraded", "worse", "uncomputable", "corrected_below", "rejected_drop", "unsilenced", "lost"),
+        *("fix", "retire", "decision_worse", "decision_expired", "faulty_decisions"),
+    ),
     apprise.NotifyType.WARNING,
 )
 # The logs of these libraries quote URLs, paths and headers, all of which can hold tokens.
@@ -204,7 +207,9 @@ def _track_recipients(
 
 def _notify(service: Any, destination: Destination, notices: Sequence[Notice]) -> bool:
     plugin = type(service).__name__
-    mentions = dict.fromkeys(filter(None, (destination.mention(each.owner) for each in notices)))
+    # What is merely still open is no reason to page its owner every week.
+    owners = [each.owner for each in notices if each.kind != "digest_open"]
+    mentions = dict.fromkeys(filter(None, map(destination.mention, owners)))
     paging, body = markup.compose(notices, plugin, _LIMITS.get(plugin, service.body_maxlen), list(mentions))
     if paging:
         body = f"{_unescaped(service, paging)}\n{body}"

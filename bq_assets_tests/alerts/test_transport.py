@@ -66,6 +66,22 @@ def test_an_owner_is_paged_and_names_page_nobody(service, name, options):
         assert entity["text"] == mention
 
 
+def test_the_weekly_digest_pages_for_what_is_due_and_not_for_what_is_merely_open(service):
+    notices = [replace(digest([kind], owner=kind)[0], kind=kind) for kind in ("digest_due", "digest_open")]
+    text = posted(
+        service, SERVICES["slack"][0], notices, mentions={"digest_due": "<@U1>", "digest_open": "<@U2>"}
+    )
+    assert "<@U1>" in text and "<@U2>" not in text
+
+
+@pytest.mark.parametrize(
+    "kind", ["fix", "retire", "lost", "decision_worse", "decision_expired", "faulty_decisions"]
+)
+def test_news_that_needs_action_is_a_warning(hook, kind):
+    assert sent_to(hook.url, [replace(digest(["a"])[0], kind=kind)]) is None
+    assert hook.messages[0]["type"] == "warning" and "notice" not in hook.messages[0]["title"]
+
+
 @pytest.mark.parametrize("name", ["discord", "teams"])
 def test_names_make_no_links(service, name):
     assert "[go](x)" not in posted(service, SERVICES[name][0], digest([NAME]))

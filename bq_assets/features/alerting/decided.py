@@ -101,7 +101,9 @@ def how_to_clear(decision: Decision) -> str:
 
 
 def how_to_renew(decision: Decision) -> str:
-    return f"To decide anew, run `bq-assets decide {shlex.quote(decision.benchmark)} {decision.decision}`."
+    # A new decision replaces the old one whole, so without the flags it would be anonymous and have no end.
+    command = f"bq-assets decide {shlex.quote(decision.benchmark)} {decision.decision}"
+    return f"To decide anew, run `{command} --by NAME --reason TEXT --until DATE`."
 
 
 def _open_line(episode: Episode, seen: Observation, is_unheard: bool) -> Extra:

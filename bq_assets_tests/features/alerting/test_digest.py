@@ -63,7 +63,9 @@ def test_an_expired_acceptance_is_to_be_cleared_if_nothing_is_open(listened):
     call("alerts", "silence", "sums", "--reason", "under review", "--data", team.root)
     rows = json.loads(call("alerts", "digest", "--format", "json", "--data", team.root).out)
     weak, sound, silence = (row["text"] for row in rows if row["section"] == "due")
-    assert weak.endswith("To decide anew, run `bq-assets decide quiz accept`.")
+    assert weak.endswith(
+        "To decide anew, run `bq-assets decide quiz accept --by NAME --reason TEXT --until DATE`."
+    )
     assert sound.endswith("To remove the decision, run `bq-assets decide sums --clear`.")
     assert silence.endswith(": under review.")
 
