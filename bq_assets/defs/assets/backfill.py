@@ -8,8 +8,9 @@ import dagster as dg
 
 from bq_assets.defs.assets.metadata import Metadata, source_link, table
 from bq_assets.defs.assets.pages import changed_pages
+from bq_assets.defs.assets.partitioned import partitioned_asset
 from bq_assets.defs.monitor import Monitor
-from bq_assets.defs.resource import RESOURCE, data_of
+from bq_assets.defs.resource import data_of
 from bq_assets.features.history.past_days import replay_history
 from bq_assets.features.recommendation.history import recommend_on_days
 from bq_assets.warehouse.database import Database
@@ -40,13 +41,7 @@ def history_asset(monitor: Monitor) -> dg.AssetsDefinition:
         skippable=True,
     )
 
-    @dg.multi_asset(
-        name=monitor.name(REPLAY_ASSET),
-        specs=[spec],
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        op_tags=monitor.tags,
-        required_resource_keys={monitor.name(RESOURCE)},
-    )
+    @partitioned_asset(monitor, spec)
     def replay(context: dg.AssetExecutionContext, config: ReplayConfig) -> Iterator[dg.AssetMaterialization]:
         data, asked = data_of(context, monitor), list(map(date.fromisoformat, context.partition_keys))
         with data.session(context) as session:

@@ -7,8 +7,9 @@ import dagster as dg
 from bq_assets.defs.assets.backfill import REPLAY_ASSET
 from bq_assets.defs.assets.metadata import source_link
 from bq_assets.defs.assets.pages import BENCHMARK_ASSET, PARTITIONS, pages_of
+from bq_assets.defs.assets.partitioned import partitioned_asset
 from bq_assets.defs.monitor import Monitor
-from bq_assets.defs.resource import RESOURCE, data_of
+from bq_assets.defs.resource import data_of
 
 
 def benchmark_asset(monitor: Monitor) -> dg.AssetsDefinition:
@@ -27,13 +28,7 @@ def benchmark_asset(monitor: Monitor) -> dg.AssetsDefinition:
         skippable=True,
     )
 
-    @dg.multi_asset(
-        name=monitor.name(BENCHMARK_ASSET),
-        specs=[spec],
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        op_tags=monitor.tags,
-        required_resource_keys={monitor.name(RESOURCE)},
-    )
+    @partitioned_asset(monitor, spec)
     def show(context: dg.AssetExecutionContext) -> Iterator[dg.AssetMaterialization]:
         with data_of(context, monitor).warehouse(context) as db:
             pages = pages_of(monitor, db, context.partition_keys)
