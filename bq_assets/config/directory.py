@@ -10,6 +10,8 @@ SETTINGS_FILE = "bq-assets.toml"
 MODELS_FILE = "models.csv"
 BENCHMARKS_FILE = "benchmarks.csv"
 WAREHOUSE_DIR = "warehouse"
+# A folder that holds any of these is a data directory.
+OWN_ENTRIES = ("drops", WAREHOUSE_DIR, SETTINGS_FILE)
 # In the warehouse's folder.
 REPORT_FILE = "report.html"
 
@@ -39,7 +41,7 @@ def data_directory(directory: Path | None) -> Path:
     """As `locate`, for one that must exist."""
     root = locate(directory)
     try:
-        own = [root / name for name in ("drops", WAREHOUSE_DIR, SETTINGS_FILE) if (root / name).exists()]
+        own = [root / name for name in OWN_ENTRIES if (root / name).exists()]
     except OSError as error:
         raise InputError(
             f"{root} cannot be read ({error.strerror}). Check the path, and that you may read it."
@@ -51,7 +53,7 @@ def data_directory(directory: Path | None) -> Path:
         require_openable(root)
         return root
     for inner in (root, *root.parents):
-        if inner.name in ("drops", WAREHOUSE_DIR, SETTINGS_FILE) and (inner.parent / "drops").is_dir():
+        if inner.name in OWN_ENTRIES and (inner.parent / "drops").is_dir():
             raise InputError(f"{root} is inside a data directory. Give --data {inner.parent} instead.")
     fault = (
         "it has no drops/ folder"

@@ -11,7 +11,7 @@ from pathlib import Path
 from bq_assets.alerts.delivery import BUDGET, send_now
 from bq_assets.alerts.destinations import destinations
 from bq_assets.alerts.message import lone_notice
-from bq_assets.config.directory import SETTINGS_FILE, WAREHOUSE_DIR
+from bq_assets.config.directory import OWN_ENTRIES
 from bq_assets.config.settings import AlertSettings
 from bq_assets.errors import InputError
 
@@ -22,7 +22,7 @@ _due: dict[Path, dict[str, float]] = {}
 
 def is_present(root: Path) -> bool:
     # Unlike `Path.exists`, this does not raise for a folder that may not be read.
-    return any(os.path.exists(root / name) for name in ("drops", WAREHOUSE_DIR, SETTINGS_FILE))  # noqa: PTH110
+    return any(os.path.exists(root / name) for name in OWN_ENTRIES)  # noqa: PTH110
 
 
 def require_present(root: Path, budget: float = BUDGET, *, tell: bool = True) -> None:
