@@ -60,7 +60,7 @@ def digest_rows(
     """A row for each line. `earlier` is the advice at `since`, where the days in the tables are too coarse."""
     advised, earlier = _advice(db).recommendations, earlier or _advice_before(db, since.date())
     entries = [
-        *_of_decisions(db, _renamed(earlier.decisions, config), now.date()),
+        *_of_decisions(db, _renamed(earlier.decisions, config), advised, now.date()),
         *_of_silences(silences, since, now),
         *_changed_alerts(db, config, since),
         *_changed_advice(_renamed(earlier.recommendations, config), advised),
@@ -137,8 +137,10 @@ def _renamed(by_name: Mapping[str, str], config: Config) -> dict[str, str]:
     return {config.benchmark(name).name: value for name, value in by_name.items()}
 
 
-def _of_decisions(db: Database, earlier: Mapping[str, str], today: date) -> Iterator[Entry]:
-    weak = weak_benchmarks(db.read(ALERTS, "WHERE state = 'open'"), _advice(db).recommendations)
+def _of_decisions(
+    db: Database, earlier: Mapping[str, str], advised: Mapping[str, str], today: date
+) -> Iterator[Entry]:
+    weak = weak_benchmarks(db.read(ALERTS, "WHERE state = 'open'"), advised)
     for name, each in read_decisions(db).items():
         text = f"{name}: {each.summary}"
         if not each.holds or (each.until and each.until <= today + _SOON):
