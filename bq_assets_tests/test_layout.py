@@ -1,4 +1,4 @@
-"""The shape of the source tree, which docs/architecture.md describes."""
+"""The shape of the source tree, which docs/reference/architecture.md describes."""
 
 import re
 from collections import Counter

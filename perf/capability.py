@@ -1,4 +1,4 @@
-"""Held-out error of the capability scale, and planted leaks in simulated tables, as in docs/capability.md.
+"""Held-out error of the capability scale, and planted leaks in simulated tables, as in docs/reference/capability.md.
 
 Usage: python perf/capability.py DATA_DIRECTORY
 """

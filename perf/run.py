@@ -90,7 +90,7 @@ def check_equal(one, other):
 
 
 def large(scratch):
-    root = generate(f"item_level(root, 500, 100, {1000 // SCALE})", scratch / "50M")
+    root = generate(f"by_benchmark(root, 500, 100, {1000 // SCALE})", scratch / "50M")
     script = timed(
         "50M: the pandas and SciPy script", sys.executable, Path(__file__).with_name("script.py"), root
     )
@@ -113,7 +113,7 @@ def large(scratch):
         python(label, EMPTY_JOB, scratch / "home", n_assets)
         for label in ("", f"a job of {n_assets} empty assets")
     ][1]
-    root = generate(f"item_level(root, 500, 100, {100 // SCALE})", scratch / "5M")
+    root = generate(f"by_benchmark(root, 500, 100, {100 // SCALE})", scratch / "5M")
     small_score, small_run = score("5M: score, no intervals", root, 0), run("5M: first run", root)
     generate("add_daily_history(root, 1095)", root)
     run("three years of snapshots: run", root)
@@ -136,7 +136,7 @@ def large(scratch):
 def other_shapes(scratch):
     score(
         "100,000 items, 50 models: score",
-        generate(f"item_level(root, 50, 1, {100_000 // SCALE})", scratch / "long"),
+        generate(f"by_benchmark(root, 50, 1, {100_000 // SCALE})", scratch / "long"),
         1000,
     )
     score(

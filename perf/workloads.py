@@ -19,31 +19,53 @@ def abilities_of(count):
     return np.array([family[i // len(SIZES)] + 0.5 * np.log(SIZES[i % len(SIZES)] / 8) for i in range(count)])
 
 
-def write_catalog(root: Path, n_models, n_benchmarks):
+def write_catalog(root: Path, n_models, n_benchmarks, n_domains=10):
     (root / "drops").mkdir(parents=True, exist_ok=True)
     models = (f"{name},{name.split('-')[0]},{name.split('-')[1][:-1]}\n" for name in models_of(n_models))
     (root / "models.csv").write_text("model,family,params_b\n" + "".join(models))
-    benchmarks = (f"bench{index:03},domain{index % 10}\n" for index in range(n_benchmarks))
+    benchmarks = (f"bench{index:03},domain{index % n_domains}\n" for index in range(n_benchmarks))
     (root / "benchmarks.csv").write_text("benchmark,domain\n" + "".join(benchmarks))
 
 
-def results(benchmark, n_models, n_items, seed=0):
+def items_of(n_items):
+    return pa.array([f"q{index:06}" for index in range(n_items)])
+
+
+def solved_by(benchmark, n_models, n_items, seed=0):
     random = np.random.default_rng([benchmark, seed])
     difficulty = np.random.default_rng(benchmark).normal(0, 1.2, n_items)
-    solved = random.logistic(size=(n_models, n_items)) < 2 * (abilities_of(n_models)[:, None] - difficulty)
+    return random.logistic(size=(n_models, n_items)) < 2 * (abilities_of(n_models)[:, None] - difficulty)
+
+
+def results(benchmark, n_models, n_items, seed=0):
+    solved = solved_by(benchmark, n_models, n_items, seed)
     model, item = np.divmod(np.arange(n_models * n_items, dtype=np.int32), np.int32(n_items))
     return pa.table(
         {
             "model": pa.array(models_of(n_models)).take(model),
             "benchmark": pa.repeat(f"bench{benchmark:03}", len(model)),
-            "item": pa.array([f"q{index:06}" for index in range(n_items)]).take(item),
+            "item": items_of(n_items).take(item),
             "score": solved.ravel().astype(float),
         }
     )
 
 
-def item_level(root: Path, n_models, n_benchmarks, n_items):
+def by_model(root: Path, n_models, n_benchmarks, n_items):
+    """The results of `by_benchmark`, in a file for each model, as harnesses write them."""
     write_catalog(root, n_models, n_benchmarks)
+    solved = np.hstack([solved_by(index, n_models, n_items) for index in range(n_benchmarks)])
+    benchmark = np.repeat(np.arange(n_benchmarks), n_items)
+    keys = {
+        "benchmark": pa.array([f"bench{index:03}" for index in range(n_benchmarks)]).take(benchmark),
+        "item": pa.concat_arrays([items_of(n_items)] * n_benchmarks),
+    }
+    for model, own in zip(models_of(n_models), solved, strict=True):
+        rows = pa.table({"model": pa.repeat(model, len(own))} | keys | {"score": own.astype(float)})
+        pq.write_table(rows, root / f"drops/2025-01-01-{model}.parquet")
+
+
+def by_benchmark(root: Path, n_models, n_benchmarks, n_items, n_domains=10):
+    write_catalog(root, n_models, n_benchmarks, n_domains)
     for index in range(n_benchmarks):
         pq.write_table(results(index, n_models, n_items), root / f"drops/2025-01-01-bench{index:03}.parquet")
 

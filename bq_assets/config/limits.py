@@ -1,4 +1,4 @@
-"""How large a file may be, in each way that it can be large. docs/limits.md lists the same figures."""
+"""How large a file may be, in each way that it can be large. docs/reference/limits.md lists the same figures."""
 
 from dataclasses import dataclass
 

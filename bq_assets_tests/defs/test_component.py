@@ -16,7 +16,7 @@ from bq_assets.engine import Session
 from bq_assets_tests.defs.folder import SATURATED, Folder
 from bq_assets_tests.webhook import Webhook
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "dagster.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference" / "dagster.md").read_text("utf-8")
 # Each snippet names its file in its first line.
 SNIPPETS = {name: text for text, name in re.findall(r"```\w+\n(# (\S+\.(?:py|yaml))\n.*?)```", MANUAL, re.S)}
 THEIR_ASSETS = """

@@ -14,7 +14,7 @@ import bq_assets
 from bq_assets_tests.team import ladder
 from bq_assets_tests.webhook import Webhook
 
-MANUAL = Path(__file__).parents[2] / "docs" / "architecture.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference" / "architecture.md"
 SHOW_ASSET = """
 import json, dagster as dg
 from bq_assets.definitions import defs

@@ -1,1 +1,1 @@
-"""A seeded mutation fuzzer for the parsers. See docs/limits.md."""
+"""A seeded mutation fuzzer for the parsers. See docs/reference/limits.md."""

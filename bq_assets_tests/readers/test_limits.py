@@ -231,7 +231,7 @@ def test_an_unforeseen_error_rejects_only_its_file(tmp_path, monkeypatch, error,
 
 
 def test_the_manual_gives_every_limit():
-    page = (Path(__file__).parents[2] / "docs/limits.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/limits.md").read_text("utf-8")
     stated = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
     assert [limit.figure for limit in stated if f"| {limit.figure} " not in page] == []
     assert [limit.fault for limit in stated if not any(limit is each[0] for each in oversized.FILES)] == []

@@ -218,7 +218,7 @@ class Story:
         return round(ITEMS * (middle + reach * (size - 500) / 490))
 
     def _ds(self, benchmark):
-        """DS by the formula in docs/metrics.md, as a message gives it."""
+        """DS by the formula in docs/reference/metrics.md, as a message gives it."""
         solved = [self._solved(benchmark, size) for size in self.sizes]
         apart = statistics.mean(abs(x - y) > 0.02 * ITEMS for x, y in combinations(solved, 2))
         return f"{statistics.pstdev(solved) / statistics.mean(solved) * apart**0.5:.2f}"

@@ -11,7 +11,7 @@ from bq_assets.features.recommendation.rule import CAUTIONS, DECISIVE, recommend
 from bq_assets.findings import Finding, Weight
 
 ROOT = Path(__file__).parents[3]
-PAGE = (ROOT / "docs/recommendations.md").read_text("utf-8")
+PAGE = (ROOT / "docs/reference/recommendations.md").read_text("utf-8")
 
 
 def found(kind, weight=Weight.DECISIVE, explains=None):

@@ -22,7 +22,7 @@ from bq_assets_tests.intake.gate.suites import NO_DEBUG, expect, suite
 from bq_assets_tests.team import ladder, results
 
 BETWEEN = "column_values_to_be_between"
-MANUAL = Path(__file__).parents[3] / "docs/gate.md"
+MANUAL = Path(__file__).parents[3] / "docs/reference/gate.md"
 
 
 def faults(team, text=None):

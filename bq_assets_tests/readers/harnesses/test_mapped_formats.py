@@ -153,7 +153,7 @@ def test_bigcode_runs_are_averaged_and_the_same_scores_count_once(team):
 
 
 def test_the_manuals_simple_format(team):
-    manual = (Path(__file__).parents[3] / "docs/architecture.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs/reference/architecture.md").read_text("utf-8")
     exec(re.search(r"```python\n(from [^`]*MappedFormat[^`]*)```", manual)[1], names := {})
     cases = [{"id": "a", "status": "pass"}, {"id": "b", "status": "fail"}]
     document = {"errands_version": 1, "model": "wren", "suite": "chores", "cases": cases}
