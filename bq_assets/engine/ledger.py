@@ -1,6 +1,6 @@
 """Storing the ledger and the facts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
 from functools import partial
 from itertools import groupby, starmap
@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bq_assets.assumptions import Assumption
-from bq_assets.intake.ledger.facts import Holding, joined, split_drops
+from bq_assets.grouping import grouped
+from bq_assets.intake.ledger.facts import Holding, joined, of_drops, with_benchmark
+from bq_assets.intake.ledger.packed_facts import PackedFacts, by_benchmark
 from bq_assets.intake.ledger.row_dates import with_dates_of_unchanged_rows
 from bq_assets.intake.ledger.versions import DropVersion, Ledger, WithdrawnPart
 from bq_assets.intake.project import Config
@@ -20,6 +22,8 @@ from bq_assets.warehouse.table import Record, Table
 
 # Under DuckDB's 4 KiB, past which it stores a value apart.
 PAGE_BYTES = 4000
+# Drops are stored together up to either size. More would slow the reading of one drop alone.
+WAITING_ROWS, WAITING_BYTES = 5_000_000, 64 << 20
 
 
 class FactFile(Record):
@@ -33,6 +37,8 @@ class FactFile(Record):
     models: list[str]
     subjects: list[str | None]
     columns: list[str]
+    # The drop under which their pages are. Drops that arrive together share a file for each benchmark.
+    stored_with: int
 
 
 class FactPage(Record):
@@ -95,26 +101,75 @@ def save_ledger(db: Database, ledger: Ledger) -> None:
     ledger.unsaved.clear()
 
 
-def add_facts(db: Database, ledger: Ledger, accepted: Sequence[tuple[DropVersion, pa.Table]]) -> None:
-    """Store the rows of newly accepted drops. Rows that a changed file still holds keep their dates."""
-    rows, pages = [], []
-    for holding, facts in split_drops(accepted):
-        for ids in ledger.date_sources(ledger.versions[holding.drop_id]):
-            if parts := _stored(db, [holding.benchmark], ids):
-                facts = with_dates_of_unchanged_rows(facts, joined(parts))
-        filled = [name for name in facts.column_names if facts[name].null_count < len(facts)]
-        facts = facts.select(list(dict.fromkeys([*filled, "item", "score"])))
-        stream = pa.BufferOutputStream()
-        pq.write_table(facts.drop_columns("benchmark"), stream, compression="zstd", write_statistics=False)
-        packed = stream.getvalue().to_pybytes()
-        rows.append(FactFile(**holding._asdict(), columns=facts.column_names))
-        page = partial(FactPage, drop_id=holding.drop_id, benchmark=holding.benchmark)
-        pages += [
-            page(position=position, page=packed[start : start + PAGE_BYTES])
-            for position, start in enumerate(range(0, len(packed), PAGE_BYTES))
-        ]
-    db.insert(FACTS, rows)
-    db.insert(FACT_PAGES, pages)
+def add_facts(
+    db: Database, ledger: Ledger, batches: Iterable[Sequence[tuple[DropVersion, pa.Table]]]
+) -> None:
+    """Store the rows of newly accepted drops. Rows that a changed file still holds keep their dates.
+
+    Drops wait to be stored together, until they are large, or an empty batch comes, or the batches end.
+    """
+    waiting = _Waiting(db)
+    for batch in batches:
+        for drop, facts in batch:
+            sources = ledger.date_sources(ledger.versions[drop.id])
+            if any(id_ in waiting.drop_ids for ids in sources for id_ in ids):
+                waiting.store()
+            for part in _with_kept_dates(db, drop.id, facts, sources):
+                waiting.add(drop.id, part)
+        if waiting.is_large or not batch:
+            waiting.store()
+    waiting.store()
+
+
+def _with_kept_dates(
+    db: Database, drop_id: int, facts: pa.Table, sources: Sequence[Sequence[int]]
+) -> Iterator[pa.Table]:
+    """Yield a drop's facts in parts, with the dates that their unchanged rows had in these earlier versions."""
+    if not any(sources):
+        yield facts
+        return
+    for name, part in by_benchmark(drop_id, facts):
+        for ids in sources:
+            if earlier := _stored(db, [name], ids):
+                part = with_dates_of_unchanged_rows(part, joined(earlier))
+        yield with_benchmark(part, name)
+
+
+class _Waiting:
+    """Facts that are not stored yet. Those of one benchmark go into one Parquet file, whatever their drops."""
+
+    def __init__(self, db: Database) -> None:
+        self._db, self._packed, self._holdings = db, PackedFacts(), list[Holding]()
+        self.drop_ids: set[int] = set()
+
+    @property
+    def is_large(self) -> bool:
+        return self._packed.n_rows >= WAITING_ROWS or self._packed.n_bytes >= WAITING_BYTES
+
+    def add(self, drop_id: int, facts: pa.Table) -> None:
+        self._holdings += self._packed.add(drop_id, facts)
+        self.drop_ids.add(drop_id)
+
+    def store(self) -> None:
+        files, pages = [], []
+        for name, holdings in grouped((each.benchmark, each) for each in self._holdings).items():
+            first, stream = holdings[0].drop_id, pa.BufferOutputStream()
+            facts = self._packed.facts_of([name], self.drop_ids)
+            pq.write_table(facts, stream, compression="zstd", write_statistics=False)
+            packed = stream.getvalue().to_pybytes()
+            files += [
+                holding._asdict() | {"columns": columns, "stored_with": first}
+                for holding, columns in zip(holdings, self._packed.filled_columns(name), strict=True)
+            ]
+            pages += [
+                FactPage(
+                    drop_id=first, benchmark=name, position=position, page=packed[start : start + PAGE_BYTES]
+                )
+                for position, start in enumerate(range(0, len(packed), PAGE_BYTES))
+            ]
+        self._db.insert(FACTS, pa.Table.from_pylist(files))
+        self._db.insert(FACT_PAGES, pages)
+        self._packed, self._holdings, self.drop_ids = PackedFacts(), [], set()
 
 
 def read_holdings(db: Database) -> list[Holding]:
@@ -130,13 +185,19 @@ def read_facts(db: Database, benchmarks: Sequence[str], drop_ids: Sequence[int])
 def _stored(db: Database, benchmarks: Sequence[str], drop_ids: Sequence[int]) -> list[pa.Table]:
     names, ids = ", ".join("?" * len(benchmarks)), ", ".join(map(str, drop_ids))
     pages = db.rows(
-        f"FROM internal.fact_pages WHERE benchmark IN ({names}) AND drop_id IN ({ids})", *benchmarks
+        f"""FROM internal.fact_pages WHERE benchmark IN ({names}) AND (drop_id, benchmark) IN (
+            SELECT stored_with, benchmark FROM internal.facts WHERE benchmark IN ({names}) AND drop_id IN ({ids})
+        )""",
+        *benchmarks,
+        *benchmarks,
     )
     pages.sort(key=itemgetter("drop_id", "benchmark", "position"))
     files = (
         b"".join(row["page"] for row in own) for _, own in groupby(pages, itemgetter("drop_id", "benchmark"))
     )
-    return [pq.ParquetFile(pa.BufferReader(each)).read(use_threads=False) for each in files]
+    return [
+        of_drops(pq.ParquetFile(pa.BufferReader(each)).read(use_threads=False), drop_ids) for each in files
+    ]
 
 
 def read_revision(db: Database) -> int:

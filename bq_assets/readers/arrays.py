@@ -39,11 +39,13 @@ def to_numpy(array: pa.Array, dtype: type[np.generic], null: float = 0) -> NDArr
     """Return the values as `dtype`, with `null` in place of each null. The result may be a read-only view."""
     if len(array) == 0:
         return np.empty(0, dtype)
-    array = array.cast(pa.from_numpy_dtype(dtype), safe=False)
+    if array.type != (kind := pa.from_numpy_dtype(dtype)):
+        array = array.cast(kind, safe=False)
     if array.null_count:
         array = array.fill_null(from_numpy(np.array([null], dtype))[0])
     if dtype is np.bool_:
-        return to_numpy(array.cast(pa.uint8()), np.uint8).view(np.bool_)
+        bits = np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")
+        return bits[array.offset : array.offset + len(array)].view(np.bool_)
     return np.from_dlpack(array)
 
 
@@ -78,7 +80,8 @@ def used_codes(codes: NDArray[Any], size: int) -> Mask:
     """
     seen = np.zeros(size + 1, np.bool_)
     # A small sample usually holds every code, which saves a pass over all the rows.
-    for sample in (codes[: 4 * size], codes[:: max(1, len(codes) // (8 * size + 1))], codes):
+    spread = codes[:: max(1, len(codes) // (8 * size + 1))]
+    for sample in (codes[: 4 * size], spread, codes) if len(codes) > 16 * size else (codes,):
         seen[sample] = True
         if seen[:-1].all():
             break

@@ -38,6 +38,8 @@ _TO_FORMAT_2 = "".join(
     ALTER TABLE internal.drop_versions
         ADD COLUMN withdrawn_parts STRUCT(benchmark VARCHAR, model VARCHAR, revision INTEGER)[];
     ALTER TABLE internal.drop_versions ADD COLUMN lacks_companions BOOLEAN DEFAULT false;
+    ALTER TABLE internal.facts ADD COLUMN stored_with INTEGER;
+    UPDATE internal.facts SET stored_with = drop_id;
     ALTER TABLE item_quality ADD COLUMN consensus_answer VARCHAR;
     ALTER TABLE item_quality ADD COLUMN consensus_share DOUBLE;
     COMMENT ON COLUMN item_quality.verdict IS

@@ -21,6 +21,7 @@ from bq_assets.workers.suspects import Killed, Markers, in_own_process
 
 Result = TypeVar("Result")
 MOST_THREADS = 8
+LARGEST_REUSED_BYTES = 31 << 20
 SECONDS_TO_CONNECT = 15
 # How long a cluster that loses all its workers during a run has to start another.
 SECONDS_TO_RECOVER = 300
@@ -170,6 +171,9 @@ def open_workers(settings: Settings, marker_folder: Path | None = None) -> Itera
         with _dask_workers(settings.cluster.scheduler) as workers:
             yield workers
         return
+    # Once a block this large has been freed, glibc reuses the memory of freed arrays. Until then it returns each
+    # to the system, and mapping the next one afresh takes a fifth of the time.
+    bytes(LARGEST_REUSED_BYTES)
     # NumPy and Arrow release the interpreter's lock, so threads do work side by side.
     threads = min(os.cpu_count() or 1, MOST_THREADS)
     with ThreadPoolExecutor(threads) as executor:

@@ -18,7 +18,7 @@ from bq_assets.features.ingest.files import fresh_admission
 from bq_assets.intake.discovery.files import Found, stamp_of
 from bq_assets.intake.gate.changed_files import Examined
 from bq_assets.intake.gate.inspection import Inspection
-from bq_assets.intake.ledger.facts import split_drops
+from bq_assets.intake.ledger.packed_facts import by_benchmark
 from bq_assets.intake.project import Config, read_config
 from bq_assets.readers.dispatch import read_foreseen
 from bq_assets.readers.file_names import is_archive
@@ -94,7 +94,7 @@ def _admit(paths: list[Path], options: ReadOptions) -> tuple[list[Reading], bool
             [Examined(Found(str(path), str(path), ""), reading, Inspection("", digest=str(path)))]
         ):
             accepted.append(reading)
-            for _, facts in split_drops(batch):
+            for _, facts in (part for drop, own in batch for part in by_benchmark(drop.id, own)):
                 assert all(day <= datetime.max.replace(tzinfo=UTC) for day in facts["dated_at"].to_pylist())
         # The warehouse stores these as UTF-8.
         for each in admission.ledger.versions.values():

@@ -35,8 +35,7 @@ class QuickTeam(Team):
         project, ledger = self.project, read_ledger(self.db)
         settings, catalog, holdings = project.settings, project.config.catalog, read_holdings(self.db)
         admission = Admission(ledger, settings, catalog, check_directly, self.now, holdings=holdings)
-        for accepted in admission.admit_files(project.find_drops()):
-            add_facts(self.db, ledger, accepted)
+        add_facts(self.db, ledger, admission.admit_files(project.find_drops()))
         save_ledger(self.db, ledger)
         return admission.warnings + self.resolve()
 

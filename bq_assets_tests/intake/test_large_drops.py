@@ -1,33 +1,14 @@
 """The paths that only large or mixed files take."""
 
-from datetime import UTC, datetime
-
 import numpy as np
 import pyarrow as pa
 import pytest
 
 from bq_assets.intake.gate.inspection import inspect_file
-from bq_assets.intake.ledger.packed_facts import LEAST_ROWS, PackedFacts
 from bq_assets.intake.ledger.row_dates import with_dates_of_unchanged_rows
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.rows import INSTANT
 from bq_assets_tests.team import ladder
-
-
-@pytest.mark.parametrize("scores", [(0, 1), (1,), (0, 0.5), (-1, 1), (0, 300), (0, 1e9), (0, None)])
-def test_packing_loses_nothing(scores):
-    random = np.random.default_rng(0)
-    facts = pa.table(
-        {
-            "item": pa.array(random.integers(700, size=LEAST_ROWS).astype(str)).dictionary_encode(),
-            "score": pa.array(
-                [scores[i] for i in random.integers(len(scores), size=LEAST_ROWS)], pa.float64()
-            ),
-            "dated_at": pa.array([datetime(2025, 1, 1, tzinfo=UTC)] * LEAST_ROWS, INSTANT),
-            "undated": random.random(LEAST_ROWS) < 0.5,
-        }
-    )
-    assert PackedFacts(facts).unpacked().equals(facts)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -92,5 +92,10 @@ def test_both_gates_find_the_same_problems(read, capfd):
     direct = check_directly(readings, BOUNDS)
     assert SuiteGate()(readings, BOUNDS) == direct
     assert [] in direct
+    # What has passed in one batch is not tried in the next, and hides no fault there.
+    gate = SuiteGate()
+    assert [own for at in range(0, 85, 17) for own in gate(readings[::-1][at : at + 17], BOUNDS)] == direct[
+        ::-1
+    ]
     assert {problem.rule for problems in direct for problem in problems} == {rule.name for rule in RULES}
     assert capfd.readouterr() == ("", "")

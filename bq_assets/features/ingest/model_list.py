@@ -12,7 +12,8 @@ from bq_assets.intake.catalog.identities import CELLS, merge
 from bq_assets.intake.catalog.models_file import ModelRow
 from bq_assets.intake.catalog.roster import build_roster
 from bq_assets.intake.catalog.suggestions import similar_benchmarks, similar_models
-from bq_assets.intake.ledger.facts import counted, split_drops
+from bq_assets.intake.ledger.facts import counted
+from bq_assets.intake.ledger.packed_facts import PackedFacts
 from bq_assets.intake.project import Project
 from bq_assets.known.benchmarks import known_benchmark
 from bq_assets.warehouse.opening import has_warehouse, open_warehouse
@@ -37,7 +38,7 @@ def list_models(project: Project, progress: Progress = lambda text: None) -> Lis
         with open_warehouse(project.warehouse_dir) as db:
             admission, holdings = replace(admission, ledger=read_ledger(db)), read_holdings(db)
     for batch in replace(admission, follows_parts=False).admit_files(project.find_drops()):
-        holdings += [holding for holding, _ in split_drops(batch)]
+        holdings += [holding for drop, facts in batch for holding in PackedFacts().add(drop.id, facts)]
     counting = admission.ledger.counting_versions()
     holdings = list(counted(holdings, counting))
     catalog = project.config.catalog

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+import numpy as np
 import pyarrow as pa
 
 from bq_assets.assumptions import Assumption
@@ -12,9 +13,12 @@ from bq_assets.features.ingest.held_facts import hold_facts
 from bq_assets.grouping import grouped
 from bq_assets.intake.discovery.files import Found
 from bq_assets.intake.gate.admission import Accepted
+from bq_assets.intake.ledger.facts import numbers
 from bq_assets.intake.ledger.versions import DropVersion
 from bq_assets.intake.project import Config
 from bq_assets.intake.results.assumed import all_assumptions
+from bq_assets.readers.arrays import from_numpy
+from bq_assets.readers.rows import INSTANT
 
 NAMES = ("model", "benchmark", "metric", "setup")
 
@@ -79,7 +83,8 @@ def _contents(version: DropVersion, facts: pa.Table, score_header: str | None) -
     names = [name for name in NAMES if name in facts.column_names]
     plain = pa.table(
         {name: facts[name].cast(pa.string()) for name in (*names, "item")}
-        | {"dated_at": facts["dated_at"], "undated": facts["undated"]}
+        | {"dated_at": from_numpy(numbers(facts, "dated_at", np.int64)).view(INSTANT)}
+        | {"undated": from_numpy(numbers(facts, "undated", np.bool_))}
     )
     groups = plain.group_by(names).aggregate(
         [("item", "count_distinct"), ("dated_at", "max"), ("undated", "all")]

@@ -40,8 +40,7 @@ def load_drops(session: Session) -> Figures:
     session.warnings += missing_folders(session.project.root, config.settings)
     earlier_warnings = _read_again_after_upgrade(session, ledger, files)
     admission = _admission(session, ledger, config)
-    for accepted in in_place_of_whole_archives(db, ledger, files, admission.admit_files(files)):
-        add_facts(db, ledger, accepted)
+    add_facts(db, ledger, in_place_of_whole_archives(db, ledger, files, admission.admit_files(files)))
     save_ledger(db, ledger)
     note_breaches(db, admission.breaches)
     save_listing(db, files)
@@ -81,8 +80,7 @@ def _read_again_after_upgrade(session: Session, ledger: Ledger, files: Sequence[
             )
             old = [*unchanged, *examiner.with_members(former)]
             archives = list({file.archive.path: file.archive for file in old if file.archive}.values())
-            for accepted in in_place_of_whole_archives(db, ledger, archives, admission.admit_some(old)):
-                add_facts(db, ledger, accepted)
+            add_facts(db, ledger, in_place_of_whole_archives(db, ledger, archives, admission.admit_some(old)))
         due |= {file.path for file in former}
         warnings = admission.warnings
         note_breaches(db, admission.breaches)

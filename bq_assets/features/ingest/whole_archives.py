@@ -12,10 +12,11 @@ from bq_assets.engine.ledger import add_facts, read_facts, read_holdings
 from bq_assets.intake.discovery.contents import digest_of
 from bq_assets.intake.discovery.files import Found
 from bq_assets.intake.gate.admission import Accepted
-from bq_assets.intake.ledger.facts import Holding, coded, joined, numbers, split_drops, to_micros
+from bq_assets.intake.ledger.facts import Holding, coded, joined, numbers, to_micros, with_benchmark
+from bq_assets.intake.ledger.packed_facts import by_benchmark
 from bq_assets.intake.ledger.row_dates import with_dates_of_unchanged_rows
 from bq_assets.intake.ledger.versions import DropVersion, Ledger
-from bq_assets.readers.arrays import from_numpy, from_texts
+from bq_assets.readers.arrays import from_numpy
 from bq_assets.readers.rows import INSTANT
 from bq_assets.warehouse.database import Database
 
@@ -56,6 +57,8 @@ def in_place_of_whole_archives(
     for version in ledger.latest().values():
         if (archive := _archive_of(version.path)) in sources:
             members[archive].append(version)
+    # An empty batch has the facts before it stored.
+    yield []
     holdings = read_holdings(db)
     filtered = {file.path for file in zips if any(folder.exclude for _, folder in file.sections)}
     for archive, own in members.items():
@@ -98,10 +101,10 @@ def _with_old_dates(
     )
     ids, parts = [version.id for version in old], []
     known = {holding.benchmark for holding in holdings if holding.drop_id in ids}
-    for holding, part in split_drops([(member, facts)]):
-        if holding.benchmark in known:
-            part = with_dates_of_unchanged_rows(part, read_facts(db, [holding.benchmark], ids))
-        parts.append(part)
+    for name, part in by_benchmark(member.id, facts):
+        if name in known:
+            part = with_dates_of_unchanged_rows(part, read_facts(db, [name], ids))
+        parts.append(with_benchmark(part, name))
     return joined(parts).unify_dictionaries().combine_chunks()
 
 
@@ -131,7 +134,7 @@ def _retire(
             rest = ledger.put(replace(rest, n_rows=len(facts), is_present=False, added_in=revision))
             ids = from_numpy(np.full(len(facts), rest.id, np.int32))
             facts = facts.set_column(facts.column_names.index("drop_id"), "drop_id", ids)
-            add_facts(db, ledger, [(rest, facts.unify_dictionaries().combine_chunks())])
+            add_facts(db, ledger, [[(rest, facts.unify_dictionaries().combine_chunks())]])
 
 
 def _rows_of(db: Database, version: DropVersion, benchmark: str, pairs: set[tuple[str, str]]) -> pa.Table:
@@ -139,4 +142,4 @@ def _rows_of(db: Database, version: DropVersion, benchmark: str, pairs: set[tupl
     facts = read_facts(db, [benchmark], [version.id])
     codes, models = coded(facts, "model")
     facts = facts.filter(from_numpy(np.array([(benchmark, model) in pairs for model in models])[codes]))
-    return facts.append_column("benchmark", from_texts([benchmark] * len(facts)).dictionary_encode())
+    return with_benchmark(facts, benchmark)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -64,6 +64,7 @@ class Admission:
         # By path, for every file that this pass has checked.
         self.breaches: dict[str, list[Breach]] = {}
         self._own_suites = OwnSuites(self.suites)
+        self._bounds = cache(lambda name: self.catalog.benchmark(name).bounds)
         counting = list(counted(self.holdings, self.ledger.counting_versions()))
         self._census = Census(counting)
         self._known = KnownRows(self.ledger, self.holdings)
@@ -143,7 +144,7 @@ class Admission:
 
     def _check(self, batch: Sequence[Examined]) -> None:
         readings = [each.reading for each in batch]
-        problems = self.gate(readings, lambda name: self.catalog.benchmark(name).bounds)
+        problems = self.gate(readings, self._bounds)
         for examined, own in zip(batch, problems, strict=True):
             own = own or list(self._own_suites.breaches(examined.reading))
             self.breaches[examined.file.path] = [each for each in own if isinstance(each, Breach)]

@@ -2,8 +2,10 @@
 
 A validation has a fixed cost and a cost for each row. So each expectation of the suite is run once for a batch
 of drops, on rows that stand for all the others, and its verdict on one is its verdict on all that are like it.
+Rows like those that have passed in an earlier batch are not tried again.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,7 +16,7 @@ import pyarrow.compute as pc
 from bq_assets.grouping import grouped
 from bq_assets.intake.gate.breaches import GATE_SUITE
 from bq_assets.intake.gate.gate_suite import for_query, gate_expectations
-from bq_assets.intake.gate.rules import Bounds, Probe, Scale, check
+from bq_assets.intake.gate.rules import Bounds, Expected, Probe, Scale, check
 from bq_assets.intake.gate.validation import Frames, suite_of
 from bq_assets.intake.ledger.facts import distinct
 from bq_assets.readers.arrays import Mask, Positions, from_numpy, to_mask, to_numpy
@@ -28,21 +30,35 @@ class SuiteGate:
 
     def __init__(self) -> None:
         self._frames = Frames()
+        # For each expectation, the least and the greatest of the values that have passed it.
+        self._passed: dict[tuple[str, Expected], tuple[float, float]] = {}
 
     def __call__(self, readings: Sequence[Reading], bounds: Bounds) -> list[list[Problem]]:
         return check(readings, bounds, lambda probes: self.failures(probes, scales_in(readings, bounds)))
 
     def failures(self, probes: Sequence[Probe], scales: dict[str, Scale | None]) -> list[Positions]:
         """Return the positions that fail in each probe."""
-        if not probes:
-            return []
+        spans = {probe: _span(probe) for probe in probes}
+        untried = [probe for probe in probes if not self._has_passed(probe, *spans[probe])]
+        found = self._decided(untried, scales) if untried else {}
+        for probe in (each for each in untried if each not in found):
+            low, high = self._passed.get((probe.column, probe.expected), spans[probe])
+            self._passed[probe.column, probe.expected] = min(low, spans[probe][0]), max(high, spans[probe][1])
+        return [found.get(probe, _NONE) for probe in probes]
+
+    def _has_passed(self, probe: Probe, least: float, greatest: float) -> bool:
+        low, high = self._passed.get((probe.column, probe.expected), (math.inf, -math.inf))
+        return low <= least and greatest <= high
+
+    def _decided(self, probes: Sequence[Probe], scales: dict[str, Scale | None]) -> dict[Probe, Positions]:
+        """Return the positions that fail, for the probes that have any."""
         entries = gate_expectations(scales)
         expectations = dict(zip(entries, suite_of(GATE_SUITE, [*entries.values()]).expectations, strict=True))
         found: dict[Probe, Positions] = {}
         for key, group in grouped(((probe.column, probe.expected), probe) for probe in probes).items():
             decide = self._outside_range if isinstance(key[1], tuple) else self._wrongly_filled
             found |= decide(expectations[key], group)
-        return [found.get(probe, _NONE) for probe in probes]
+        return found
 
     def _wrongly_filled(self, expectation: Any, probes: list[Probe]) -> dict[Probe, Positions]:
         """Decide probes in which a row's fate depends only on whether it has a value. One of each kind is tried."""
@@ -103,6 +119,15 @@ def cell_of(probe: Probe, row: int) -> object:
     """Return a cell as the suite sees it. One that could not be read is in quotes, so it is no number or date."""
     value = probe.values[row].as_py()
     return repr(str(value)) if probe.expected == "empty" and value is not None else value
+
+
+def _span(probe: Probe) -> tuple[float, float]:
+    """Return the least and the greatest score, or where only being filled matters, 0 for null and 1 for a value."""
+    values = probe.values
+    if not isinstance(probe.expected, tuple):
+        return float(values.null_count == 0), float(values.null_count < len(values))
+    scores = to_numpy(values, np.float64, np.nan)
+    return np.fmin.reduce(scores, initial=math.inf), np.fmax.reduce(scores, initial=-math.inf)
 
 
 def _one_of_each_kind(values: pa.Array) -> list[int]:

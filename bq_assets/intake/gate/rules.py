@@ -141,10 +141,11 @@ def _scales(rule: Rule, reading: Reading, rows: pa.Table, bounds: Bounds) -> Ite
     all_fractions = not ((scores < -ROUNDING) | (scores > 1 + ROUNDING) | percent).any()
 
     by_scale: dict[Scale | None, list[int]] = defaultdict(list)
+    has_items = itemised.any()
     for code, name in enumerate(names):
         scale = bounds(name)
         read_as_fractions = scale is not None and scale[1] > 1 and all_fractions
-        if not read_as_fractions and (itemised.any() or scale is not None):
+        if not read_as_fractions and (has_items or scale is not None):
             by_scale[scale].append(code)
 
     def explain(limits: str, row: int) -> Problem:
@@ -265,5 +266,7 @@ def _failures(probe: Probe) -> Positions:
         low, high = probe.expected
         numbers = to_numpy(probe.values, np.float64, np.nan)
         return np.flatnonzero((numbers < low) | (numbers > high))
+    if probe.values.null_count == (0 if probe.expected == "filled" else len(probe.values)):
+        return np.empty(0, np.intp)
     wrong = probe.values.is_null() if probe.expected == "filled" else probe.values.is_valid()
     return np.flatnonzero(to_mask(wrong))

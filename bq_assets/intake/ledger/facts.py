@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bq_assets.intake.ledger.versions import DropVersion
-from bq_assets.readers.arrays import from_numpy, to_mask, to_numpy, used_codes, whole
+from bq_assets.readers.arrays import from_numpy, from_texts, to_numpy, used_codes, whole
 from bq_assets.readers.rows import EPOCH, INSTANT, public_columns
 from bq_assets.readers.rows import to_micros as to_micros
 from bq_assets.readers.tables.text import Coded
@@ -46,17 +45,35 @@ def to_facts(rows: pa.Table, drop: DropVersion) -> pa.Table:
 
     Rows that got the time of loading are marked `undated`.
     """
-    size = rows.num_rows
-    dated_at = numbers(rows, "evaluated_at", np.int64, to_micros(drop.path_date or drop.seen_at))
-    has_own = "evaluated_at" in rows.column_names
-    lacks = to_mask(whole(rows["evaluated_at"].is_null())) if has_own else np.ones(size, bool)
-    return pa.table(
-        {name: rows[name] for name in public_columns(rows).column_names if name != "evaluated_at"}
-        | {
-            "drop_id": from_numpy(np.full(size, drop.id, np.int32)),
-            "dated_at": from_numpy(dated_at).view(INSTANT),
-            "undated": from_numpy(lacks & (drop.path_date is None)),
-        }
+    size, date = rows.num_rows, to_micros(drop.path_date or drop.seen_at)
+    added = {
+        "drop_id": _in_every_row(from_numpy(np.array([drop.id], np.int32)), size),
+        "dated_at": _in_every_row(from_numpy(np.array([date], np.int64)).view(INSTANT), size),
+        "undated": _in_every_row(from_numpy(np.array([drop.path_date is None])), size),
+    }
+    if "evaluated_at" in rows.column_names:
+        added["dated_at"] = from_numpy(numbers(rows, "evaluated_at", np.int64, date)).view(INSTANT)
+        if drop.path_date is None:
+            added["undated"] = whole(rows["evaluated_at"].is_null())
+    own = public_columns(rows).column_names
+    return pa.table({name: rows[name] for name in own if name != "evaluated_at"} | added)
+
+
+def _in_every_row(value: pa.Array, size: int) -> pa.Array:
+    """Return a column of one value, which takes no memory. `numbers` reads it."""
+    kind, children = (
+        pa.run_end_encoded(pa.int64(), value.type),
+        [from_numpy(np.array([size], np.int64)), value],
+    )
+    # `from_arrays` would import pandas.
+    return pa.RunEndEncodedArray.from_buffers(kind, size, [None], children=children)
+
+
+def with_benchmark(facts: pa.Table, benchmark: str) -> pa.Table:
+    """Return one benchmark's facts with a column that names it."""
+    codes = from_numpy(np.zeros(len(facts), np.int32))
+    return facts.append_column(
+        "benchmark", pa.DictionaryArray.from_arrays(codes, from_texts([benchmark]).cast(pa.string()))
     )
 
 
@@ -84,14 +101,18 @@ def constant(value: np.generic, size: int) -> NDArray[Any]:
 
 def is_constant(values: NDArray[Any]) -> bool:
     """Whether there are values, and all are equal."""
-    return len(values) > 0 and (values.strides == (0,) or bool(values.min() == values.max()))
+    if not len(values) or values[0] != values[-1]:
+        return False
+    return values.strides == (0,) or bool(values.min() == values.max())
 
 
 def numbers(facts: pa.Table, name: str, dtype: type[np.generic], null: float = 0) -> NDArray[Any]:
     """Return a column as NumPy values, with `null` for each null and for an absent column."""
     if name not in facts.column_names:
         return constant(dtype(null), facts.num_rows)
-    return to_numpy(whole(facts[name]), dtype, null)
+    if pa.types.is_run_end_encoded((column := whole(facts[name])).type):
+        return constant(to_numpy(column.values, dtype)[0], facts.num_rows)
+    return to_numpy(column, dtype, null)
 
 
 def renamed(codes: Codes, names: Sequence[str | None]) -> tuple[Codes, list[str]]:
@@ -107,12 +128,25 @@ def renamed(codes: Codes, names: Sequence[str | None]) -> tuple[Codes, list[str]
     return np.array([*(position.get(name, -1) for name in names), -1], np.int32).take(codes), kept
 
 
-def split_drops(accepted: Iterable[tuple[DropVersion, pa.Table]]) -> Iterator[tuple[Holding, pa.Table]]:
-    """Yield the facts of each drop and benchmark, with a Holding that describes them."""
-    for drop, facts in accepted:
-        for name, part in _by_benchmark(facts):
-            subjects = pc.unique(part["subject"]).to_pylist() if "subject" in part.column_names else [None]
-            yield Holding(drop.id, name, distinct(part, "model"), subjects), part
+def kept_columns(facts: pa.Table) -> list[str]:
+    """Return the names of the columns that hold anything, and of those that all facts have."""
+    always = ("item", "score")
+    return [name for name in facts.column_names if name in always or facts[name].null_count < len(facts)]
+
+
+def of_drops(facts: pa.Table, drop_ids: Sequence[int]) -> pa.Table:
+    """Return the facts of these drops, without the texts and columns that only other drops use."""
+    drop_id = numbers(facts, "drop_id", np.int32)
+    is_wanted = np.zeros(max(drop_id.max(), *drop_ids) + 1, np.bool_)
+    is_wanted[list(drop_ids)] = True
+    if (rows := is_wanted[drop_id]).all():
+        return facts
+    facts = facts.filter(from_numpy(rows))
+    columns = {name: whole(facts[name]) for name in kept_columns(facts)}
+    for name, column in columns.items():
+        if pa.types.is_dictionary(column.type):
+            columns[name] = Coded(to_numpy(column.indices, np.int32, -1), column.dictionary).to_arrow()
+    return pa.table(columns)
 
 
 def of_subject(facts: pa.Table, subject: str | None) -> pa.Table:
@@ -125,30 +159,6 @@ def is_among(facts: pa.Table, column: str, texts: Collection[str]) -> NDArray[np
     """Return a mask of the rows that have one of these texts in a column."""
     codes, names = coded(facts, column)
     return np.array([*(name in texts for name in names), False])[codes]
-
-
-def _by_benchmark(facts: pa.Table) -> Iterator[tuple[str, pa.Table]]:
-    """Yield each benchmark's name and facts, keeping the order of its rows."""
-    codes, names = coded(facts, "benchmark")
-    if len(names) == 1:
-        yield names[0], facts
-        return
-    starts = np.flatnonzero(np.diff(codes, prepend=-1))
-    if len(starts) > len(names):
-        order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
-        facts, codes = facts.take(order), codes[order]
-        starts = np.flatnonzero(np.diff(codes, prepend=-1))
-    for start, end in zip(starts, [*starts[1:], len(codes)], strict=True):
-        yield names[codes[start]], _compact(facts.slice(start, end - start))
-
-
-def _compact(facts: pa.Table) -> pa.Table:
-    """Return part of a file's facts without the dictionary texts that only its other parts use."""
-    columns = {name: whole(facts[name]) for name in facts.column_names}
-    for name, column in columns.items():
-        if pa.types.is_dictionary(column.type):
-            columns[name] = Coded(to_numpy(column.indices, np.int32, -1), column.dictionary).to_arrow()
-    return pa.table(columns)
 
 
 def joined(tables: list[pa.Table]) -> pa.Table:

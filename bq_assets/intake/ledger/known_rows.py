@@ -10,7 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from bq_assets.grouping import grouped
-from bq_assets.intake.ledger.facts import Holding, coded, distinct, is_among, joined, numbers, to_micros
+from bq_assets.intake.ledger.facts import (
+    Holding,
+    coded,
+    distinct,
+    is_among,
+    joined,
+    numbers,
+    to_micros,
+    with_benchmark,
+)
 from bq_assets.intake.ledger.row_hashes import (
     content_digest,
     filled_columns,
@@ -20,7 +29,7 @@ from bq_assets.intake.ledger.row_hashes import (
 )
 from bq_assets.intake.ledger.versions import DropVersion, Ledger
 from bq_assets.intake.results.precedence import group_ids
-from bq_assets.readers.arrays import from_numpy, from_texts, to_numpy, whole
+from bq_assets.readers.arrays import from_numpy, to_numpy, whole
 from bq_assets.readers.rows import INSTANT, public_columns
 
 # A model's results on a benchmark: the benchmark and the model, as written.
@@ -179,10 +188,7 @@ def _as_read(facts: pa.Table, benchmark: str, version: DropVersion) -> pa.Table:
     dates, is_own = numbers(facts, "dated_at", np.int64), ~numbers(facts, "undated", np.bool_)
     if version.path_date:
         is_own &= dates != to_micros(version.path_date)
-    names = pa.DictionaryArray.from_arrays(
-        from_numpy(np.zeros(len(facts), np.int32)), from_texts([benchmark]).cast(pa.string())
-    )
-    rows = facts.drop_columns(["drop_id", "dated_at", "undated"]).append_column("benchmark", names)
+    rows = with_benchmark(facts.drop_columns(["drop_id", "dated_at", "undated"]), benchmark)
     return rows.append_column("evaluated_at", from_numpy(dates, is_own).view(INSTANT))
 
 

@@ -11,6 +11,7 @@ from bq_assets.intake.ledger.facts import coded, from_micros, numbers
 from bq_assets.keys import content_key
 from bq_assets.metrics import Floats
 from bq_assets.metrics.draws import Hashes, scramble
+from bq_assets.readers.arrays import to_numpy, whole
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -29,8 +30,10 @@ def checksum(rows: pa.Table) -> int:
     crc = 0
     for name in sorted(filled_columns(rows)):
         if pa.types.is_dictionary(kind := rows[name].type):
-            codes, texts = coded(rows, name)
-            crc = zlib.crc32("\0".join(texts).encode(), zlib.crc32(np.ascontiguousarray(codes).data, crc))
+            column = whole(rows[name])
+            crc = checksum_of_texts(column.dictionary, crc)
+            if len(column.dictionary) > 1 or column.null_count:
+                crc = zlib.crc32(to_numpy(column.indices, np.int32, -1).data, crc)
         else:
             dtype = (
                 np.bool_
@@ -41,6 +44,16 @@ def checksum(rows: pa.Table) -> int:
             )
             crc = zlib.crc32(np.ascontiguousarray(numbers(rows, name, dtype)).data, crc)
     return crc
+
+
+def checksum_of_texts(texts: pa.Array, crc: int = 0) -> int:
+    """Return a checksum of the texts and their order, without making a Python string of each."""
+    texts = texts.cast(pa.string())
+    _, ends, data = texts.buffers()
+    if not len(texts) or data is None:
+        return crc
+    offsets = np.frombuffer(ends, np.int32, len(texts) + 1, 4 * texts.offset)
+    return zlib.crc32(data[offsets[0] : offsets[-1]], zlib.crc32(np.diff(offsets).data, crc))
 
 
 def last_own_date(rows: pa.Table) -> datetime | None:

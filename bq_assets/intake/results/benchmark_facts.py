@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from bq_assets.intake.catalog.entries import BenchmarkEntry
 from bq_assets.intake.catalog.records.reviews_file import Review, corrections_in
 from bq_assets.intake.catalog.roster import Roster
-from bq_assets.intake.ledger.facts import Codes, coded, constant, numbers, renamed
+from bq_assets.intake.ledger.facts import Codes, coded, constant, is_constant, numbers, renamed
 from bq_assets.intake.ledger.row_hashes import filled_columns
 from bq_assets.intake.ledger.versions import DropVersion
 from bq_assets.intake.results.item_ids import item_ids
@@ -83,7 +85,10 @@ def gather(
     written, names = coded(table, "model")
     model, models = renamed(written, [roster.canonical.get(name) for name in names])
     texts = {name: renamed(*coded(table, name)) for name in TEXT_COLUMNS if name in table.column_names}
-    drop_id, dated_at = numbers(table, "drop_id", np.int32), numbers(table, "dated_at", np.int64)
+    drop_id, dated_at = (
+        _brief(numbers(table, "drop_id", np.int32)),
+        _brief(numbers(table, "dated_at", np.int64)),
+    )
     item, items = item_ids(renamed(*coded(table, "item")), texts.get("subject"), model, drop_id, dated_at)
     setup, setups = renamed(*coded(table, "setup"))
     repeat, repeats = coded(table, "repeat")
@@ -146,6 +151,11 @@ def gather(
         reviews,
         rescoring,
     )
+
+
+def _brief(values: NDArray[Any]) -> NDArray[Any]:
+    """Return equal values as a constant, which later steps know as one without a pass over it."""
+    return constant(values[0], len(values)) if is_constant(values) else values
 
 
 def _is_current(facts: FactArrays, kept: Bools, drops: Mapping[int, DropVersion]) -> Bools:

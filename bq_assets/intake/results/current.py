@@ -27,7 +27,7 @@ from bq_assets.intake.results.checks.mixed_keys import mixed_keys
 from bq_assets.intake.results.checks.stale_reviews import split_reviews
 from bq_assets.intake.results.checks.totals import total_mismatches
 from bq_assets.intake.results.eligibility import Texts, barred_runs, early_checkpoints, passed_over, voters
-from bq_assets.intake.results.item_set import choose_item_set, covers
+from bq_assets.intake.results.item_set import choose_item_set, count_in_rows, covers
 from bq_assets.intake.results.meaning.remarks import meaning_of
 from bq_assets.intake.results.runs import Runs, TooManyCells, choose_runs, collect_runs, without_replaced
 from bq_assets.intake.results.standard_errors import implied_sizes
@@ -63,7 +63,7 @@ def resolve(
     except TooManyCells as excess:
         return _unmeasured(benchmark, facts, str(excess))
     pins = settings.for_benchmark(benchmark.entry.name, *benchmark.entry.aliases)
-    has = ~np.isnan(runs.results)
+    has = runs.has
     barred, metric_notes = barred_runs(benchmark, runs, pins)
     allowed = barred == ""
     item_set, pin_warnings = _item_set(benchmark, runs, has & allowed[:, None], pins, settings)
@@ -116,9 +116,10 @@ def resolve(
             f"These item dates are not used: {listing(unclear, 3)}. Write them as 2025-03-31."
         )
     labels = _item_labels(benchmark, current)
+    ids, in_set = benchmark.items, item_set.tolist()
     items = tuple(
-        Item(benchmark.items[i], bool(item_set[i]), **{name: texts[i] for name, texts in labels.items()})
-        for i in kept_items
+        Item(ids[i], in_set[i], **{name: texts[i] for name, texts in labels.items()} if labels else {})
+        for i in kept_items.tolist()
     )
     reviewed, reopened = split_reviews(benchmark, ever, items)
     edit_notes, edit_warnings = item_edits(benchmark, runs, chosen, reopened)
@@ -260,11 +261,11 @@ def _describe_runs(
     """Return a ModelRun for each chosen run. `row_of_fact` gives each fact's position among them."""
     width = max(benchmark.drops) + 1
     drop_ids: list[list[int]] = [[] for _ in chosen]
-    if is_constant(facts.drop_id):
-        pairs = precedence.group_ids(row_of_fact)[0] * width + facts.drop_id[0]
-    else:
-        pairs = precedence.group_ids(row_of_fact * width + facts.drop_id)[0]
-    for pair in pairs.tolist():
+    # A run's facts mostly follow one another, so only the rows at which the run or the drop changes are needed.
+    is_first = np.ones(len(row_of_fact), bool)
+    is_first[1:] = (row_of_fact[1:] != row_of_fact[:-1]) | (facts.drop_id[1:] != facts.drop_id[:-1])
+    firsts = np.flatnonzero(is_first)
+    for pair in precedence.group_ids(row_of_fact[firsts] * width + facts.drop_id[firsts])[0].tolist():
         drop_ids[pair // width].append(pair % width)
     dates = {micros: from_micros(micros) for micros in {*runs.dated_at.tolist()}}
     columns = (
@@ -298,10 +299,13 @@ def _coverage_notes(
 ) -> list[str]:
     """Return notes on the models that were left out, have gaps, or count on a limited run."""
     size = int(item_set.sum())
-    covered = (has & item_set).sum(axis=1)
+    covered = count_in_rows(has & item_set)
     notes = []
-    why = [f"{n_items:,} of {size:,} items" if size else "no shared item set" for n_items in covered]
-    if left_out := [f"{run.model} ({barred[i] or why[i]})" for i, run in enumerate(runs) if not run.counted]:
+
+    def why(i: int) -> str:
+        return barred[i] or (f"{covered[i]:,} of {size:,} items" if size else "no shared item set")
+
+    if left_out := [f"{run.model} ({why(i)})" for i, run in enumerate(runs) if not run.counted]:
         notes.append(f"Left out: {listing(left_out)}.")
     from_items = np.array([run.counted and run.reported is None for run in runs])
     if missing := int((size - covered)[from_items].sum()):

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from bq_assets.config.settings import Settings
 from bq_assets.errors import did_you_mean
+from bq_assets.grouping import grouped
 from bq_assets.intake.catalog.entries import BenchmarkEntry, unmarked
 from bq_assets.intake.catalog.records.reviews_file import Review
 from bq_assets.intake.catalog.roster import Roster, build_roster
@@ -72,12 +73,13 @@ class Source:
         return resolve(self.facts(), self.interpretation.settings, cutoff, models)
 
 
-def _splits(config: Config, holdings: Iterable[Holding]) -> tuple[set[str], list[str]]:
+def _splits(config: Config, holdings: Mapping[str, list[Holding]]) -> tuple[set[str], list[str]]:
     """The benchmarks to split by subject, and a warning for each that has too many."""
     subjects: dict[str, set[str | None]] = defaultdict(set)
-    for holding in holdings:
-        entry = config.benchmark(holding.benchmark)
-        subjects[entry.name].update(holding.subjects if config.pins(entry).split_by_subject else ())
+    for written, own in holdings.items():
+        entry = config.benchmark(written)
+        splits = config.pins(entry).split_by_subject
+        subjects[entry.name].update(*(each.subjects for each in own if splits))
     splitting, warnings, total = set(), [], len(subjects)
     for size, name in sorted((len(own), name) for name, own in subjects.items() if own):
         total += size - 1
@@ -113,20 +115,21 @@ class FactStore:
         # For the parts of a split benchmark, the subject of each.
         self._subjects: dict[str, str | None] = {}
         self._whole_names: set[str] = set()
-        splitting, self._unsplit = _splits(config, self.holdings)
-        for drop_id, written, models, subjects in self.holdings:
-            entry = config.benchmark(written)
-            self._whole_names.add(entry.name)
-            parts: dict[str, str | None] = {}
-            if entry.name in splitting:
-                parts = {
-                    f"{entry.name}/{subject}" if subject else entry.name: subject for subject in subjects
-                }
-                self._subjects |= parts
-            for name in parts or [entry.name]:
+        by_written = grouped((each.benchmark, each) for each in self.holdings)
+        splitting, self._unsplit = _splits(config, by_written)
+        for written, own in by_written.items():
+            whole = config.benchmark(written).name
+            self._whole_names.add(whole)
+            parts = {whole: own}
+            if whole in splitting:
+                by_subject = grouped((subject, each) for each in own for subject in each.subjects)
+                subjects = {f"{whole}/{subject}" if subject else whole: subject for subject in by_subject}
+                parts = {name: by_subject[subject] for name, subject in subjects.items()}
+                self._subjects |= subjects
+            for name, held in parts.items():
                 self._written_names[name].add(written)
-                self._drop_ids[name].add(drop_id)
-                self._written_models[name].update(models)
+                self._drop_ids[name].update(each.drop_id for each in held)
+                self._written_models[name].update(*(each.models for each in held))
         self.benchmarks = sorted(self._written_names)
         self._names = set(also_named).union(*self._written_models.values())
         self.roster = build_roster(self._names, config.catalog)

@@ -11,10 +11,15 @@ from bq_assets.metrics.draws import hash_values, signatures
 ROUNDING = 1e-9
 
 
+def count_in_rows(mask: Bools) -> Ints:
+    """Return `mask.sum(axis=1)`, several times as fast."""
+    return np.asarray(np.bitwise_count(np.packbits(mask, axis=1)).sum(axis=1, dtype=np.int64))
+
+
 def covers(has: Bools, item_set: Bools, settings: MetricSettings) -> Bools:
     """Return a mask of the runs that have enough of the item set. None covers an empty set."""
     size = int(item_set.sum())
-    return np.asarray((size > 0) & ((has & item_set).sum(axis=1) >= settings.coverage * size - ROUNDING))
+    return np.asarray((size > 0) & (count_in_rows(has & item_set) >= settings.coverage * size - ROUNDING))
 
 
 def choose_item_set(has: Bools, results: Floats, model_of_run: Ints, settings: MetricSettings) -> Bools:
@@ -43,8 +48,8 @@ def choose_item_set(has: Bools, results: Floats, model_of_run: Ints, settings: M
         return int(np.count_nonzero(np.bincount(model_of_run[covering])))
 
     # A set whose items few runs have is ruled out without comparing it with each of them.
-    holders = has.sum(axis=0)
-    reach = np.array([holders[has[run]].sum() for run in owners])
+    holders = has.view(np.uint8).sum(axis=0, dtype=np.uint32)
+    reach = np.array([holders[has[run]].sum(dtype=np.int64) for run in owners])
     hopeful = (sizes > 0) & (reach >= needed * (settings.coverage * sizes - ROUNDING))
     for size in np.unique(sizes[hopeful])[::-1]:
         candidates = np.flatnonzero(hopeful & (sizes == size))

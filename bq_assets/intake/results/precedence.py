@@ -56,9 +56,10 @@ def largest(values: np.ndarray, groups: Ints, size: int) -> np.ndarray:
 
     An empty group gets the smallest of all the values.
     """
+    if is_constant(values):
+        return np.full(size, values[0], values.dtype)
     result = np.full(size, values.min() if len(values) else 0, values.dtype)
-    if not is_constant(values):
-        np.maximum.at(result, groups, values)
+    np.maximum.at(result, groups, values)
     return result
 
 
@@ -71,10 +72,10 @@ def dated_until(facts: FactArrays, drops: Mapping[int, DropVersion], cutoff: int
 
 def after_restatements(facts: FactArrays, drops: Mapping[int, DropVersion]) -> FactArrays:
     """Keep, for each file and model, only the rows of the file's last version that holds the model."""
-    file_of = np.zeros(max(drops, default=0) + 1, np.int64)
-    for id_, drop in drops.items():
-        file_of[id_] = drop.file
-    if len({drop.file for drop in drops.values()}) < len(drops):
+    files = [drop.file for drop in drops.values()]
+    if len({*files}) < len(drops):
+        file_of = np.zeros(max(drops) + 1, np.int64)
+        file_of[list(drops)] = files
         pairs, pair = group_ids(file_of[facts.drop_id] * (facts.model.max(initial=0) + 1) + facts.model)
         facts = facts.where(facts.drop_id == largest(facts.drop_id, pair, len(pairs))[pair])
     # A file that became a copy of another replaces its own earlier rows, and adds none.

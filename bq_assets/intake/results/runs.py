@@ -10,6 +10,7 @@ from bq_assets.intake.gate.limits import MOST_CELLS, too_many_cells
 from bq_assets.intake.ledger.facts import Codes, is_constant
 from bq_assets.intake.ledger.versions import DropVersion
 from bq_assets.intake.results import precedence, reruns
+from bq_assets.intake.results.item_set import count_in_rows
 from bq_assets.intake.results.meaning.answer_keys import Rescoring
 from bq_assets.metrics import Bools, Floats, Ints
 
@@ -24,6 +25,8 @@ class Runs:
     is_reported: Bools
     reported: Floats
     results: Floats
+    # Where `results` holds one.
+    has: Bools
     repeats: Floats
     dated_at: Ints
     # The facts that count, and the run of each.
@@ -53,7 +56,7 @@ def collect_runs(
     Raises TooManyCells if the matrix is too large or too sparse. Sparseness is measured by `n_facts`, all
     that the benchmark has, so that a past day is not refused for having fewer.
     """
-    n_setups = int(facts.setup.max(initial=-1)) + 2
+    n_setups = int((facts.setup[:1] if is_constant(facts.setup) else facts.setup).max(initial=-1)) + 2
     keys, run = _run_of_each(facts, n_setups)
     if what := too_many_cells(len(keys), n_items, n_facts):
         raise TooManyCells(what)
@@ -73,7 +76,8 @@ def collect_runs(
     cell += 1
     means = np.full(shape, np.nan)
     means.ravel()[cell] = facts.score
-    n_cells = np.count_nonzero(~np.isnan(means), axis=1)
+    has = ~np.isnan(means)
+    n_cells = count_in_rows(has)
     n_results, assumptions = n_cells, list[Assumption]()
     warnings = reruns.unrelated_items(facts, run, cell, dated_at, drops)
     # Usually each cell has one result, and there is nothing to choose between or to average.
@@ -90,6 +94,7 @@ def collect_runs(
         is_reported=keys & 1 > 0,
         reported=means[:, 0],
         results=means[:, 1:],
+        has=has[:, 1:],
         repeats=n_results / np.maximum(n_cells, 1),
         dated_at=dated_at,
         facts=facts,

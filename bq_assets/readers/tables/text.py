@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from bq_assets.readers.arrays import Mask, from_numpy, from_texts, null_unless, to_mask, to_numpy, used_codes
 from bq_assets.readers.formats.cells import Chunks, unreadable
+from bq_assets.readers.remembered import remembered
 from bq_assets.readers.rows import quoted
 
 NULL = -1
@@ -65,9 +66,14 @@ class Coded:
 def encode(chunks: Chunks) -> Coded:
     """Turn chunks of any type into one coded column of stripped text. Blank cells become NULL."""
     pieces = [_dictionary(chunk) for chunk in chunks]
-    texts = pa.concat_arrays([from_texts([]), *(_as_text(piece.dictionary) for piece in pieces)])
-    texts = pc.utf8_trim(texts, _PADDING)
-    merged = null_unless(texts, to_numpy(pc.binary_length(texts), np.int64) > 0).dictionary_encode()
+    if len(pieces) == 1:
+        merged = _merged(pieces[0].dictionary)
+        if len(merged.dictionary) == len(merged):
+            return Coded(to_numpy(pieces[0].indices, np.int32, NULL), merged.dictionary)
+    else:
+        merged = _merged(
+            pa.concat_arrays([from_texts([]), *(_as_text(piece.dictionary) for piece in pieces)])
+        )
     merged_codes = to_numpy(merged.indices, np.int32, NULL)
     codes = np.empty(sum(map(len, pieces)), np.int32)
     row = entry = 0
@@ -79,6 +85,13 @@ def encode(chunks: Chunks) -> Coded:
         row += len(piece)
         entry += len(piece.dictionary)
     return Coded(codes, merged.dictionary)
+
+
+@remembered
+def _merged(values: pa.Array) -> pa.Array:
+    """Return the values as stripped text, dictionary-encoded, with null for a blank."""
+    texts = pc.utf8_trim(_as_text(values), _PADDING)
+    return null_unless(texts, to_numpy(pc.binary_length(texts), np.int64) > 0).dictionary_encode()
 
 
 def from_objects(values: Iterable[object]) -> pa.Array:
@@ -133,7 +146,14 @@ def _as_text(values: pa.Array) -> pa.Array:
 
 def row_keys(columns: Sequence[Coded], rows: Mask) -> NDArray[np.int64]:
     """Return a number for each of these rows, which is equal for rows that are equal in all the columns."""
-    keys, size, is_all = np.zeros(np.count_nonzero(rows), np.int64), 1, rows.all()
+    return _keys(columns, rows).astype(np.int64, copy=False)
+
+
+def _keys(columns: Sequence[Coded], rows: Mask) -> NDArray[Any]:
+    """As `row_keys`, in 32 bits where those are enough."""
+    size, is_all = 1, rows.all()
+    is_small = math.prod(len(column.texts) + 1 for column in columns) < 1 << 31
+    keys: NDArray[Any] = np.zeros(np.count_nonzero(rows), np.int32 if is_small else np.int64)
     for column in columns:
         width = len(column.texts) + 1
         if size * width >= 1 << 62:
@@ -146,16 +166,27 @@ def row_keys(columns: Sequence[Coded], rows: Mask) -> NDArray[np.int64]:
 
 def has_repeated_rows(columns: Sequence[Coded], rows: Mask) -> bool:
     """Whether any two of these rows are equal in all the columns."""
-    keys = row_keys(columns, rows)
+    keys = _keys(columns, rows)
+    # Codes are given in the order of the file, so the keys of a file that a program wrote usually rise already.
+    if (keys[1:] > keys[:-1]).all():
+        return False
     keys.sort()
     return bool((keys[1:] == keys[:-1]).any())
 
 
 def among(texts: pa.Array, words: Iterable[str]) -> Mask:
     """Return a mask of the texts that are one of these lower-case words, in any letter case."""
-    return to_mask(pc.is_in(pc.utf8_lower(texts), value_set=from_texts(list(words))))
+    return to_mask(_among(texts, tuple(words)))
+
+
+@remembered
+def _among(texts: pa.Array, words: tuple[str, ...]) -> pa.Array:
+    return pc.is_in(pc.utf8_lower(texts), value_set=from_texts(words))
 
 
 def matching(texts: pa.Array, pattern: str) -> Mask:
     """Return a mask of the texts in which the regular expression is found."""
-    return to_mask(pc.match_substring_regex(texts, pattern))
+    return to_mask(_matching(texts, pattern))
+
+
+_matching = remembered(pc.match_substring_regex)
