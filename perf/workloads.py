@@ -70,6 +70,14 @@ def by_benchmark(root: Path, n_models, n_benchmarks, n_items, n_domains=10):
         pq.write_table(results(index, n_models, n_items), root / f"drops/2025-01-01-bench{index:03}.parquet")
 
 
+def one_changed_row(root: Path, n_models, n_items):
+    """A later drop in which one result of `by_benchmark` is the opposite of what it was."""
+    [row] = results(7, n_models, n_items).slice(0, 1).to_pylist()
+    (root / "drops").mkdir(parents=True)
+    line = f"{row['model']},{row['benchmark']},{row['item']},{1 - row['score']}"
+    (root / "drops/2025-02-01.csv").write_text(f"model,benchmark,item,score\n{line}\n")
+
+
 def leaderboard(root: Path, n_models, n_benchmarks):
     write_catalog(root, n_models, n_benchmarks)
     random = np.random.default_rng(1)
