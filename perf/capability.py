@@ -1,4 +1,4 @@
-"""Held-out error of the capability scale, and planted leaks in simulated tables, as in docs/reference/capability.md.
+"""Held-out error of the capability scale (docs/real-results.md), and planted leaks (docs/reference/signals.md).
 
 Usage: python perf/capability.py DATA_DIRECTORY
 """
@@ -25,7 +25,7 @@ def held_out(directory: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         project = Project.open(Path(shutil.copytree(directory, Path(scratch) / "data")))
         with Session(project, GRAPH, "perf") as session:
-            materialise(session, ["scores"], on_start=lambda name: None, on_end=lambda run: None)
+            materialise(session, ["quality"], on_start=lambda name: None, on_end=lambda run: None)
         with open_reader(project.root) as reader:
             scale = place(reader.samples, project.config).scale
     if scale is None:
