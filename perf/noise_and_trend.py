@@ -1,4 +1,4 @@
-"""Measures the figures in docs/reference/noise-and-trends.md, on seeded simulated data."""
+"""Measures the noise CAD (docs/reference/metrics.md) and trends (docs/reference/drift.md), on simulated data."""
 
 from collections import Counter, defaultdict
 from datetime import date, timedelta

@@ -1,4 +1,4 @@
-"""Held-out τ and score error of the three selection methods, as the table in docs/reference/selection-methods.md.
+"""Held-out τ and score error of the three selection methods, as the table in docs/real-results.md.
 
 Usage: python perf/selection.py DATA_DIRECTORY...
 """

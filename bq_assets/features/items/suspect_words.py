@@ -2,7 +2,7 @@
 
 from bq_assets.features.items.subjects import Cluster
 
-# `python -m perf.keys` measures it, and docs/reference/items.md has the figures.
+# `python -m perf.keys` measures it, and docs/real-results.md has the figures.
 PRECISION = (
     "On MMLU, most suspects were sound: experts found a flaw in 32% of them, and a wrong key in 19%. "
     "Your benchmark's shares may be far higher or lower, so read each one before you change it."

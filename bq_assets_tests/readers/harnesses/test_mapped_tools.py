@@ -16,7 +16,7 @@ from bq_assets.intake.discovery.folders import read_options
 from bq_assets.readers.dispatch import read_file
 
 FIXTURES = Path(__file__).parent / "fixtures" / "mapped_tools"
-PAGE = Path(__file__).parents[3] / "docs/reference" / "harnesses" / "mapped-tools.md"
+PAGE = Path(__file__).parents[3] / "docs/reference" / "harnesses" / "applications.md"
 NAMES = ("deepeval-cases", "deepeval-metrics", "ragas", "mlflow", "mlflow-classic", "olmes")
 SECTIONS = dict(zip(NAMES, re.findall(r"```toml\n(.*?)```", PAGE.read_text("utf-8"), re.DOTALL), strict=True))
 
