@@ -27,7 +27,7 @@ def blocks(language):
 
 # `up` never ends, and has a test of its own.
 COMMANDS = [
-    pytest.param(page, line.split(" > ")[0], id=f"{page.stem}: {line[10:40]}")
+    pytest.param(page, block, line.split(" > ")[0], id=f"{page.stem}: {line[10:40]}")
     for page, block in blocks("(?:sh|bash)")
     for line in block.splitlines()
     if line.startswith("bq-assets ") and not line.startswith("bq-assets up")
@@ -57,13 +57,20 @@ def test_the_demo_prints_tables_that_fit_with_the_worst_first(demo):
         assert 40 < max(map(len, text.splitlines())) <= 100
 
 
-@pytest.mark.parametrize(("page", "line"), COMMANDS)
-def test_a_command(demo, page, line, tmp_path, monkeypatch):
+def logs_for(page, block):
+    """A harness's fixture is named as its section is, or as its page if it has one to itself."""
+    before = page.read_text("utf-8").partition(block)[0]
+    name = [page.stem, *re.findall(r"^## (.+)", before, re.M)][-1]
+    return FIXTURES / re.sub("[- ]", "_", name.lower())
+
+
+@pytest.mark.parametrize(("page", "block", "line"), COMMANDS)
+def test_a_command(demo, page, block, line, tmp_path, monkeypatch):
     words = shlex.split(line, comments=True)[1:]
     monkeypatch.chdir(demo)
     monkeypatch.setenv("HOME", str(tmp_path))
     if words[0] == "score" and page.parent.name == "harnesses":
-        shutil.copytree(FIXTURES / page.stem.replace("-", "_"), tmp_path / words[1])
+        shutil.copytree(logs_for(page, block), tmp_path / words[1])
         monkeypatch.chdir(tmp_path)
     elif words[0] == "score":
         shutil.copytree(demo / "data/drops", demo / words[1], dirs_exist_ok=True)
