@@ -38,6 +38,11 @@ def is_similarity(name: str) -> bool:
     return bool(re.search(_SIMILARITY, _words(name)))
 
 
+def is_mean_win_rate(name: str) -> bool:
+    """Whether a name is that of a win rate over all the other models. One against a fixed baseline can saturate."""
+    return bool(re.search(r"\b(mean|average|avg) win ?rate\b", _words(name)))
+
+
 def _words(name: str) -> str:
     return " ".join(re.findall(r"[^\W\d_]+", name.casefold()))
 

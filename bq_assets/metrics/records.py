@@ -29,6 +29,8 @@ class Caveats:
     parts: tuple[str, ...] = ()
     # It measures bias or safety. Its only peers are such measures that the user has put in its domain.
     measures_bias: bool = False
+    # Its scores say how a model fares against the others, as a mean win rate does, so it has no floor or ceiling.
+    is_relative: bool = False
     has_domain: bool = False
     # Its scores were turned round, so that higher is better here as everywhere.
     lower_is_better: bool = False

@@ -40,6 +40,8 @@ def assess(benchmark: Benchmark, chance: float, ceiling: Ceiling) -> Saturation:
     row = replace(row, best=best, best_model=leader)
     if fault := scale_fault(benchmark):
         return replace(row, notes=f"No stage, headroom or ties: {fault}.")
+    if benchmark.is_relative:
+        return replace(row, notes="No stage, headroom or ties: its scores are relative to the other models.")
 
     notes = []
     tied = tied_with_best(benchmark, order)

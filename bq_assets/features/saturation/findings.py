@@ -11,6 +11,7 @@ import numpy as np
 from bq_assets.features.saturation.compute import MIN_MODELS, ranked, tied_with_best
 from bq_assets.features.saturation.score_words import quoted, span_of
 from bq_assets.findings import Finding, Weight, command
+from bq_assets.known.benchmarks import known_benchmark
 from bq_assets.metrics import Benchmark, ResultMatrix
 from bq_assets.metrics.gaps import critical_z, gap_between, scale_fault, size_behind
 from bq_assets.metrics.intervals import wilson_bound
@@ -46,8 +47,8 @@ def saturation_findings(
     benchmark, chance = matrix.benchmark, guessing_floor(matrix, matrix.remarks.chance)
     order, n_models = ranked(benchmark), len(benchmark.models)
     has_scale = n_models > 0 and not scale_fault(benchmark)
-    # A model should be near one end of a measure of bias, so neither end counts against it.
-    has_ends = has_scale and not benchmark.measures_bias
+    # A model should be near one end of a measure of bias, and the best of any models has a high relative score.
+    has_ends = has_scale and not (benchmark.measures_bias or benchmark.is_relative)
     # One model is enough to show the ceiling. Else adding weak models could bring a retirement.
     ends = list(_ceiling(benchmark, order)) if has_ends else []
     if any(each.weight is Weight.DECISIVE for each in ends):
@@ -145,11 +146,20 @@ def _ceiling(benchmark: Benchmark, order: list[int]) -> Iterator[Finding]:
     elif solvers:
         weight, text = Weight.DECISIVE, f"{score}, which leaves too little headroom to rank the next models."
         step = "Move to a harder benchmark, and keep this one only as a check against regressions."
+        if _is_bare_total(benchmark, rows[0]):
+            step += (
+                " But if its scores are mean win rates or the like, set its kind to arena in benchmarks.csv."
+            )
     elif high:
         text = f"It may be saturated: {score}, on only {count(size_behind(benchmark, rows[0]) or 0, 'item')}."
     else:
         text = f"It is nearly saturated: {score}."
     yield Finding("saturated", weight, text, step, models, "ds")
+
+
+def _is_bare_total(benchmark: Benchmark, row: int) -> bool:
+    """Whether nothing shows that a score is a share of items: neither the test's size nor a well-known name."""
+    return size_behind(benchmark, row) is None and known_benchmark(benchmark.name) is None
 
 
 def _all_solve(benchmark: Benchmark) -> bool:

@@ -139,6 +139,7 @@ def resolve(
         errors_setting=pins.errors,
         models_recording_errors=models_recording_errors(benchmark, current),
         measures_bias=meaning.measures_bias,
+        is_relative=meaning.is_relative,
         lower_is_better=meaning.lower_is_better,
         written_bounds=meaning.written_bounds,
         has_domain=benchmark.entry.domain is not None,

@@ -3,6 +3,7 @@
 benchmarks.csv comes first, then what its files state, then the name of its metric, then the catalogue.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from bq_assets.assumptions import Assumption
 from bq_assets.intake.catalog.entries import BenchmarkEntry
 from bq_assets.intake.results.meaning.inference import PERCENT, Bounds
 from bq_assets.known.benchmarks import KnownBenchmark, known_benchmark
-from bq_assets.known.metrics import KnownMetric, known_metric
+from bq_assets.known.metrics import KnownMetric, is_mean_win_rate, known_metric
 from bq_assets.metrics import Floats
 
 DECLARE = "declare its min and max in benchmarks.csv"
@@ -82,6 +83,19 @@ class Knowledge:
         else:
             return False, []
         assumed = "it measures bias or safety, and is no peer of tests of ability"
+        return True, [Assumption("kind", assumed, why, "set its kind to ability in benchmarks.csv")]
+
+    def is_relative(self, metrics: Sequence[str]) -> tuple[bool, list[Assumption]]:
+        """Return whether its scores, by these metrics, only compare the models, and what that assumes."""
+        if self.entry.kind in ("ability", "answer-key", "arena"):
+            return self.entry.kind == "arena", []
+        if any(map(is_mean_win_rate, [self.entry.name, *metrics])):
+            why = "it is called a mean win rate"
+        elif self.benchmark and self.benchmark.kind == "arena" and not (self.is_open or self.names_a_metric):
+            why = f"it is taken for the well-known {self.benchmark.name}"
+        else:
+            return False, []
+        assumed = "its scores are relative to the other models, so a high one does not show saturation"
         return True, [Assumption("kind", assumed, why, "set its kind to ability in benchmarks.csv")]
 
     def chance(self, scores: Floats) -> tuple[float | None, list[Assumption]]:

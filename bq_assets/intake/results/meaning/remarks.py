@@ -29,6 +29,7 @@ class Meaning:
     # Its item results, and not just its leaderboard scores, are outside its scale.
     has_items_out_of_scale: bool
     measures_bias: bool
+    is_relative: bool
     lower_is_better: bool
     written_bounds: tuple[float, float] | None
     chance: float | None
@@ -54,6 +55,7 @@ def meaning_of(
         benchmark.entry, next(filter(None, (known_metric(metrics[c]) for c in used)), None), bool(used)
     )
     measures_bias, of_kind = known.measures_bias()
+    is_relative, of_relative = known.is_relative([metrics[c] for c in used])
     scores = np.empty(0)
     # Where the answer keys are known, they show the number of options themselves.
     if known.benchmark and not scale_problem and "target" not in benchmark.texts:
@@ -62,7 +64,7 @@ def meaning_of(
         )
     chance, of_chance = known.chance(scores)
 
-    assumptions = [*of_kind, *of_chance]
+    assumptions = [*of_kind, *of_relative, *of_chance]
     if benchmark.scaled.grounds:
         is_used = np.zeros(len(benchmark.scaled.scores), bool)
         is_used[facts.row[counts]] = True
@@ -105,6 +107,7 @@ def meaning_of(
         rank_problem,
         out_of_scale,
         measures_bias,
+        is_relative,
         is_lower,
         bounds,
         chance,
