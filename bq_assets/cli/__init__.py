@@ -9,17 +9,21 @@ import typer
 
 from bq_assets.cli.commands.operation import alerts, drops
 from bq_assets.cli.exits import Exit
+from bq_assets.cli.help import CommandsByJob
 from bq_assets.errors import InputError
 
 app = typer.Typer(
+    cls=CommandsByJob,
     help="Learn which of your LLM benchmarks can still be trusted.",
+    epilog="To try it on simulated results, run `bq-assets init --demo` in an empty folder. "
+    "`bq-assets COMMAND --help` gives a command's options.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-# Each is the function of its name in the module of its name. Help lists them in this order.
+# Each is the function of its name in the module of its name.
 for folder, names in [
     ("operation", "init run up health"),
     ("analysis", "score query history explain items select agree compare diff leaderboard training report"),
