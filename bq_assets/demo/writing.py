@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bq_assets.demo import cast
+from bq_assets.demo import cast, examples
 from bq_assets.demo.simulation import DEFAULT_SEED, Simulation, Story, simulate
 from bq_assets.errors import InputError
 
@@ -38,6 +38,13 @@ def write_demo(directory: Path, seed: int = DEFAULT_SEED) -> None:
             _write_table(directory / name, rows)
     except OSError as error:
         raise InputError(f"{directory} cannot be written ({error}). Choose a writable folder.") from None
+
+
+def write_examples(folder: Path) -> None:
+    """Write the small examples that the guides use."""
+    for name, rows in examples.example_tables().items():
+        _write_table(folder / name, rows)
+    (folder / "README.md").write_text(examples.README, encoding="utf-8", newline="\n")
 
 
 def _protect_other_files(directory: Path, ours: set[Path]) -> None:

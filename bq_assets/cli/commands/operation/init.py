@@ -32,17 +32,18 @@ def init(
     only_one({"DIR": directory is not None, "--data": data not in (None, directory)})
     root = locate(directory or data)
     require_openable(root)
-    own_files = [root / name for name in (MODELS_FILE, BENCHMARKS_FILE, "README.md", "warehouse")]
+    own_files = [root / name for name in (MODELS_FILE, BENCHMARKS_FILE, "README.md", "examples", "warehouse")]
     try:
         (root / "drops").mkdir(parents=True, exist_ok=True)
         if demo:
-            from bq_assets.demo.writing import write_demo
+            from bq_assets.demo.writing import write_demo, write_examples
 
             if any((root / "drops").iterdir()) or any(own.exists() for own in own_files):
                 raise InputError(
                     f"{root} is in use, and the simulation must not mix with it. Name a new folder."
                 )
             write_demo(root)
+            write_examples(root / "examples")
         if not (root / SETTINGS_FILE).exists():
             (root / SETTINGS_FILE).write_text(commented_settings(demo=demo), encoding="utf-8")
     except OSError as error:
