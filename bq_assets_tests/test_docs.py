@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 from bq_assets.cli import app
 from bq_assets.config.settings_file import read_settings
 from bq_assets.config.settings_template import commented_settings
+from bq_assets_tests.transcripts import Shell, is_shown, steps_of
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -34,15 +36,61 @@ COMMANDS = [
 ]
 
 
+# The guide that starts Dagster's servers is slow.
+GUIDES = [
+    pytest.param(
+        page, id=page.stem, marks=[pytest.mark.slow] if "$ bq-assets up" in page.read_text("utf-8") else []
+    )
+    for page in PAGES
+    if page.parent == ROOT / "docs/guides"
+]
+
+
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("manual")
-    for words in (["init", "--demo"], ["run"]):
-        done = CliRunner().invoke(app, [*words, "--data", str(folder / "data")])
-        assert done.exit_code == 0
-    assert "TriviaCup: its scores are percentages" in done.stderr
-    (folder / "first-run.txt").write_text(done.stdout, "utf-8")
-    return folder
+def new_shell(tmp_path_factory):
+    """Opens a shell in an empty folder. All of them share one run of the demo."""
+    saved = {}
+    # This outlives a test, and so comes before the fixture that hides a developer's own settings.
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("BQ_ASSETS_DATA", "BQ_ASSETS_ALERT_URLS", "DAGSTER_HOME"):
+            patch.delenv(name, raising=False)
+        yield lambda: Shell(tmp_path_factory.mktemp("manual"), saved)
+
+
+@pytest.fixture(scope="module")
+def demo(new_shell):
+    shell = new_shell()
+    assert shell.run("bq-assets init --demo").status == 0
+    done = shell.run("bq-assets run")
+    assert done.status == 0
+    assert "TriviaCup: its scores are percentages" in done.screen.removesuffix(done.out)
+    (shell.folder / "first-run.txt").write_text(done.out, "utf-8")
+    return shell.folder
+
+
+@pytest.mark.parametrize("page", GUIDES)
+def test_a_guide_shows_what_its_commands_print(page, new_shell):
+    shell, steps = new_shell(), steps_of(page.read_text("utf-8"))
+    assert steps
+    for step in steps:
+        done = shell.run(step.command)
+        assert done.status == step.status, f"$ {step.command}\n{done.screen}"
+        assert is_shown(step.shown, done.screen), f"$ {step.command}\n{done.screen}"
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_right"),
+    [
+        ("a 1\nb 2", True),
+        ("...\nb 2", True),
+        ("a ...", True),
+        ("a 1", False),
+        ("...\nb 3", False),
+        ("", False),
+    ],
+)
+def test_only_dots_stand_for_output_that_a_guide_leaves_out(shown, is_right):
+    assert is_shown(shown, "a 1  \nb 2\n") == is_right
 
 
 def test_the_demo_prints_tables_that_fit_with_the_worst_first(demo):
@@ -96,11 +144,25 @@ def test_the_settings_are_valid(tmp_path):
     assert (ROOT / "data/bq-assets.toml").read_text("utf-8") == commented_settings(demo=True)
 
 
-def test_links_lead_somewhere():
+def anchors_of(page):
+    """The anchors that GitHub gives a page's headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.S)
+    seen = Counter()
+    for heading in re.findall(r"^#+ (.+)", prose, re.M):
+        anchor = re.sub(r"\]\(.*?\)|[^\w -]", "", heading.lower()).replace(" ", "-")
+        yield f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor
+        seen[anchor] += 1
+
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors_of(target))
+
+
+def test_links_lead_to_a_page_and_a_heading():
     links = [
-        (page, link)
-        for page in PAGES
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+        (page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)]+)", page.read_text("utf-8"))
     ]
     assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert [(page.name, link) for page, link in links if not leads_somewhere(page, link)] == []
