@@ -67,12 +67,13 @@ def score(
     paths = [_a_path(path, "The results must be one DataFrame, or paths") for path in given]
     root = data_directory_among(paths) if data is None else data_directory(_path("data", data))
     config = _config(root, models, benchmarks).with_resamples(resamples)
+    are_all = data_directory_among(paths) == root
     if isinstance(source, pd.DataFrame):
         reading = read_frame(source, ReadOptions(config.settings.columns))
         scored = score_reading("the DataFrame", reading, config)
     else:
-        scored = score_files(find_files(paths, config, root), config)
-    are_all = data_directory_among(paths) == root
+        drops_of = Project(root, config) if root and are_all else None
+        scored = score_files(find_files(paths, config, root), config, drops_of=drops_of)
     decided = decisions_on(scored, Project(root, config), are_all=are_all) if root else Decided()
     rejections = [f"Rejected: {rejection}" for rejection in scored.rejections]
     for text in [*rejections, *scored.warnings, *decided.warnings]:

@@ -46,13 +46,23 @@ def score_files(
     progress: Progress = lambda text: None,
     *,
     metrics_only: bool = False,
+    drops_of: Project | None = None,
 ) -> Scored:
-    """Read and measure these files in memory. Raises InputError if they hold no result."""
+    """Read and measure these files in memory. Raises InputError if they hold no result.
+
+    If they are the `drops_of` a data directory, what has been withdrawn there is left out.
+    """
     admission = fresh_admission(config, progress)
+    batches = admission.admit_files(files)
+    if drops_of and drops_of.warehouse_dir.is_dir():
+        # This loads DuckDB, which would slow each `score`.
+        from bq_assets.features.ingest.withdrawal import without_withdrawn
+
+        batches = without_withdrawn(admission, batches, drops_of.warehouse_dir)
     with open_workers(config.settings) as admission.workers:
         return _score(
             admission,
-            admission.admit_files(files),
+            batches,
             config,
             admission.workers,
             progress,

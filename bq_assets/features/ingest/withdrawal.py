@@ -1,7 +1,7 @@
 """Taking a file's results out again."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -9,12 +9,14 @@ from typing import NamedTuple
 from bq_assets.engine.ledger import read_holdings, read_ledger, save_ledger
 from bq_assets.errors import InputError, did_you_mean, match_name
 from bq_assets.intake.catalog.roster import build_roster
+from bq_assets.intake.gate.admission import Accepted, Admission
 from bq_assets.intake.ledger.facts import Holding
 from bq_assets.intake.ledger.versions import DropVersion, Ledger
 from bq_assets.intake.ledger.whereabouts import Whereabouts
 from bq_assets.intake.ledger.withdrawals import WITHDRAWN, versions_at
 from bq_assets.intake.project import Config, Project
 from bq_assets.warehouse.database import Database
+from bq_assets.warehouse.opening import has_warehouse, open_warehouse
 from bq_assets.wording import listing
 
 
@@ -66,6 +68,53 @@ def mark_withdrawn(db: Database, project: Project, paths: set[str], part: Part |
         ledger.put(version)
     save_ledger(db, ledger)
     return sorted({version.path for version in changed})
+
+
+def without_withdrawn(
+    admission: Admission, batches: Iterable[Accepted], directory: Path
+) -> Iterator[Accepted]:
+    """Pass on a fresh admission's batches, then repeat in its ledger the withdrawals of this warehouse.
+
+    Only a run can follow a file that has moved or changed, so for those it warns.
+    """
+    yield from batches
+    if not has_warehouse(directory):
+        return
+    try:
+        with open_warehouse(directory) as db:
+            stored = read_ledger(db)
+    except InputError:
+        admission.warnings.append("The warehouse cannot be read, so any withdrawn results count here.")
+        return
+    fresh, left_out, changed = admission.ledger, [], []
+    has_new_files = any(each.n_rows and not stored.last_of(path) for path, each in fresh.latest().items())
+    for path, old in sorted(stored.latest().items()):
+        # To withdraw a copy leaves its original counting.
+        is_whole = old.status == "withdrawn" and all(
+            each.status != "loaded" for each in stored.having("content", old.content)
+        )
+        if not (old.is_present and (is_whole or (old.status == "loaded" and old.withdrawn_parts))):
+            continue
+        new = fresh.last_of(path)
+        if not (new and old.has_bytes(new.digest, new.companion_digests)):
+            changed += [path] if new or has_new_files else []
+            continue
+        # Of several copies, the two ledgers need not have loaded the same one.
+        new = fresh.versions[new.duplicate_of or new.id]
+        if new.n_rows:
+            left_out.append(path)
+            fresh.put(
+                replace(new, removed_in=admission.revision)
+                if is_whole
+                else new.without(old.withdrawn_pairs, admission.revision)
+            )
+    if left_out:
+        admission.warnings.append(f"What was withdrawn from {listing(left_out, 3)} is left out.")
+    if changed:
+        admission.warnings.append(
+            f"What was withdrawn from {listing(changed, 3)} may count here, since files have changed or moved. "
+            "Run `bq-assets run` first."
+        )
 
 
 def paths_meant(ledger: Ledger, typed: str, drops_dir: Path) -> set[str]:

@@ -56,9 +56,10 @@ def score(
         print_dry_run(files, config, output)
         return
     with progress("Reading") as update:
-        scored = score_files(files, config, update, metrics_only=metrics_only)
-        project = Project(root, config)
-        decided = decisions_on(scored, project, are_all=data_directory_among(paths) == root)
+        project, are_all = Project(root, config), data_directory_among(paths) == root
+        drops_of = project if are_all else None
+        scored = score_files(files, config, update, metrics_only=metrics_only, drops_of=drops_of)
+        decided = decisions_on(scored, project, are_all=are_all)
     remarks = Remarks(output, scored.rows, scored.advice)
     remarks.warn([*scored.warnings, *decided.warnings])
     remarks.reject(scored.rejections)
