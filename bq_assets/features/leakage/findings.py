@@ -71,12 +71,18 @@ def _lead_by_rank(named: Sequence[str], sample: ScoreSample, other: ScoreSample)
 
 
 def leakage_findings(
-    leaks: Sequence[Leak], models: Sequence[str], members: Mapping[str, Member], thin: Collection[Leak] = ()
+    leaks: Sequence[Leak],
+    models: Sequence[str],
+    members: Mapping[str, Member],
+    thin: Collection[Leak] = (),
+    *,
+    lower_is_better: bool = False,
 ) -> Iterator[Finding]:
     """Yield a finding for each kind of signal among one benchmark's leaks, the most telling kind first.
 
     The `thin` ones make a note, and only where their kind has no other.
     """
+    ahead = "better" if lower_is_better else "higher"
     for signal, comparison in _COMPARISONS.items():
         own = sorted(
             (leak for leak in leaks if leak.signal == signal), key=lambda leak: (-leak.gap, leak.evidence)
@@ -89,7 +95,7 @@ def leakage_findings(
         who, is_one = listing(named, 3) or "The average model", len(named) <= 1
         gap = f"{'' if len(own) == 1 else 'up to '}{100 * own[0].gap:.0f} points"
         comparison = comparison.format(their="its" if is_one else "their")
-        seen = f"{who} {'scores' if is_one else 'score'} {gap} higher {comparison}"
+        seen = f"{who} {'scores' if is_one else 'score'} {gap} {ahead} {comparison}"
         if not plain:
             yield Finding("leakage", Weight.NOTE, f"{seen}, which a skill or luck can explain.", models=named)
             continue

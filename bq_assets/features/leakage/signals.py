@@ -53,8 +53,9 @@ def find_leaks(
 ) -> list[Leak]:
     """The gaps that stand out once the number of tests on all benchmarks is allowed for."""
     tests = [*_by_ability(placed, members), *_by_twin(samples, config, members), *dated]
+    turned = {name for name, sample in samples.items() if sample.lower_is_better}
     n_tests = sum(len(each.gaps) for each in tests)
-    return [row for each in tests for row in _rows(each, n_tests, members)]
+    return [row for each in tests for row in _rows(each, n_tests, members, each.benchmark in turned)]
 
 
 def _families(models: Sequence[str], members: Mapping[str, Member]) -> list[str | None]:
@@ -96,7 +97,7 @@ def _days(dates: Sequence[date | None]) -> Floats:
     return np.array([day.toordinal() if day else np.nan for day in dates], float)
 
 
-def _rows(tests: Tests, n_tests: int, members: Mapping[str, Member]) -> Iterator[Leak]:
+def _rows(tests: Tests, n_tests: int, members: Mapping[str, Member], lower_is_better: bool) -> Iterator[Leak]:
     """A row for each gap that stands out among `n_tests` tests."""
     for gap in tests.gaps:
         if found := flagged(gap, n_tests):
@@ -106,7 +107,8 @@ def _rows(tests: Tests, n_tests: int, members: Mapping[str, Member]) -> Iterator
             who = model or (f"The family {family}" if family else "The average model")
             evidence = (
                 f"{who} scores {100 * gap.size:.1f} points ({100 * found.low:.1f} to {100 * found.high:.1f}) "
-                f"higher {tests.comparison}. A signal, not proof: {tests.other_cause} can look the same."
+                f"{'better' if lower_is_better else 'higher'} {tests.comparison}. "
+                f"A signal, not proof: {tests.other_cause} can look the same."
             )
             yield Leak(
                 benchmark=tests.benchmark,

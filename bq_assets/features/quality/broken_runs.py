@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from bq_assets.metrics import ResultMatrix
+from bq_assets.metrics import Benchmark, ResultMatrix
 from bq_assets.metrics.irt import guessing_floor
 
 # A score near zero is only suspicious if the median model, and the weakest of the others, score at least
@@ -20,6 +20,14 @@ class Sign(StrEnum):
     NEAR_ZERO = "it scores next to nothing"
     EMPTY = "most of its answers are empty"
 
+    def clause(self, benchmark: Benchmark) -> str:
+        """Its words, which must fit the scores as they were written."""
+        turned = {
+            Sign.BELOW_CHANCE: "it scores far worse than chance",
+            Sign.NEAR_ZERO: "its score is at or near the worst possible",
+        }
+        return turned.get(self, self.value) if benchmark.lower_is_better else self.value
+
 
 def stray_scores(matrix: ResultMatrix) -> set[str]:
     """The counted models whose scores may be on another scale than the others."""
@@ -29,7 +37,7 @@ def stray_scores(matrix: ResultMatrix) -> set[str]:
 
 def broken_runs(matrix: ResultMatrix) -> dict[str, str]:
     """The counted models whose runs look broken, each with the first reason that applies."""
-    return {model: signs[0].value for model, signs in signs_of_breakage(matrix).items()}
+    return {model: signs[0].clause(matrix.benchmark) for model, signs in signs_of_breakage(matrix).items()}
 
 
 def signs_of_breakage(matrix: ResultMatrix) -> dict[str, list[Sign]]:

@@ -54,7 +54,7 @@ def broken_run_findings(matrix: ResultMatrix, members: Mapping[str, Member]) -> 
         if not (models := tuple(sorted(named))):
             continue
         looks = "looks" if weight is Weight.DECISIVE else "may be"
-        text = f"The run of {models[0]} {looks} broken, since {broken[models[0]][0]}"
+        text = f"The run of {models[0]} {looks} broken, since {broken[models[0]][0].clause(benchmark)}"
         if models[1:]:
             text += f", and so {'may' if looks == 'may be' else 'do' if models[2:] else 'does'}"
             text += f" {'those' if models[2:] else 'that'} of {listing(models[1:], 2)}"
@@ -103,7 +103,8 @@ def inversion_finding(name: str, report: InversionReport, *, has_answers: bool) 
         )
     if pairs := report.broken_pairs:
         worst = pairs[0]
-        text = f"{worst.larger} scores {100 * worst.lead:.0f} points below the smaller {worst.smaller}, and {cad}."
+        gap = f"{100 * worst.lead:.0f} points {report.behind}"
+        text = f"{worst.larger} scores {gap} the smaller {worst.smaller}, and {cad}."
         # One small model that beats its larger siblings may be unusually good, with no number wrong.
         is_one_model = len({pair.smaller for pair in pairs}) == 1
         models = tuple(dict.fromkeys(pair.larger for pair in pairs))

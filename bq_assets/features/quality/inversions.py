@@ -64,6 +64,8 @@ class InversionReport:
     backward_items: tuple[str, ...]
     verdict: Verdict
     sentence: str
+    # How a worse score stands to a better one, as they were written: "below", or "worse than".
+    behind: str
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,8 @@ def inversion_report(
     total, compared = math.fsum(t.inverted for t in tallies), sum(t.compared for t in tallies)
     noise = _unshared_luck(tallies) * math.fsum(t.expected for t in tallies)
     cad, noise_cad = (math.exp(-settings.lambda_ * count / compared) for count in (total, noise))
-    verdict, why = _classify(tallies, by_item, backward_leads, noise)
+    behind = "worse than" if benchmark.lower_is_better else "below"
+    verdict, why = _classify(tallies, by_item, backward_leads, noise, behind)
     tallies.sort(key=lambda t: (-t.inverted, t.smaller, t.larger))
     shares = {t: PairInversions(t.smaller, t.larger, t.inverted / (total or 1), t.lead) for t in tallies}
     return InversionReport(
@@ -140,6 +143,7 @@ def inversion_report(
         ),
         verdict=verdict,
         sentence=f"CAD is {cad:.2f}, and noise alone would give about {noise_cad:.2f}. {why}",
+        behind=behind,
     )
 
 
@@ -200,7 +204,7 @@ def _z(values: Floats) -> float:
 
 
 def _classify(
-    tallies: Sequence[_Tally], by_item: Floats, backward: Floats, noise: float
+    tallies: Sequence[_Tally], by_item: Floats, backward: Floats, noise: float, behind: str
 ) -> tuple[Verdict, str]:
     """Say whether the inversions are noise or a fault, with a sentence that gives the reason.
 
@@ -213,7 +217,7 @@ def _classify(
     worst = max(tallies, key=lambda t: (t.is_broken, t.lead))
     if worst.is_broken:
         return "fault", (
-            f"This is a fault: {worst.larger} scores {100 * worst.lead:.0f} points below the smaller "
+            f"This is a fault: {worst.larger} scores {100 * worst.lead:.0f} points {behind} the smaller "
             f"{worst.smaller}. Check both runs, and their sizes in models.csv."
         )
     if _z(backward) >= _BEYOND_DOUBT and backward.sum() >= _MATERIAL * total:

@@ -36,6 +36,7 @@ class Examination:
     findings: Sequence[Finding]
     # The reason to keep it, if nothing counts against it.
     merit: str
+    lower_is_better: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,9 @@ def examine(
     training = assess(matrix)
     findings = list(_own_findings(matrix, breaches, members, settings, training))
     return Examination(
-        findings, f"{_merit(matrix.benchmark, training)}, and nothing found counts against it."
+        findings,
+        f"{_merit(matrix.benchmark, training)}, and nothing found counts against it.",
+        matrix.benchmark.lower_is_better,
     )
 
 
@@ -101,7 +104,7 @@ def advise(
     """Add what the other benchmarks show of this one, and apply the rule."""
     found = [
         *own.findings,
-        *leakage_findings(leaks, models, members, support.thin_leaks),
+        *leakage_findings(leaks, models, members, support.thin_leaks, lower_is_better=own.lower_is_better),
         *peer_findings(quality, settings.low_cbrc, support.taus),
     ]
     breaches = {metric: quality.values[metric] or 0 for metric in quality.breaches(settings.low_cbrc)}

@@ -303,3 +303,20 @@ def test_one_contrarian_peer_does_not_count_against_the_others():
 @pytest.mark.parametrize("state", STATES)
 def test_every_breach_of_a_simulated_suite_is_explained_once(state):
     check(trial(state, 0).scored)
+
+
+@pytest.mark.parametrize(
+    ("rows", "kind", "usual", "turned"),
+    [
+        (suite(24, quiz=lead(0.25)), "leakage", "points higher than", "points better than"),
+        (families((200, 280, 60), (180, 260, 50)), "inverted", "points below the", "points worse than the"),
+        (families((150, 250, 0), (180, 260, 300)), "broken_run", "next to nothing", "the worst possible"),
+    ],
+)
+def test_a_finding_is_worded_for_the_scores_as_they_were_written(rows, kind, usual, turned):
+    def text(found):
+        return next(each.text for each in found.advice["quiz"].findings if each.kind == kind)
+
+    errors = [row | {"score": 1 - row["score"]} if row["benchmark"] == "quiz" else row for row in rows]
+    assert usual in text(scored(rows))
+    assert turned in text(scored(errors, higher_is_better=False, min=0, max=1))
