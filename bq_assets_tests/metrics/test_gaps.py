@@ -57,6 +57,13 @@ def test_stages_lie_between_chance_and_the_ceiling(best, stage):
     assert found.headroom_low < found.headroom == pytest.approx((0.9 - best) / 0.65)
 
 
+@pytest.mark.parametrize(("best", "stage"), [(0.625, None), (0.55, None), (0.4, "useful")])
+def test_wrong_keys_do_not_make_a_benchmark_solved(best, stage):
+    found = assess(board(best, best - 0.01, 0.1), 0.1, Ceiling(0.71, 0.7, 0.74))
+    assert found.stage == stage
+    assert ("suspect keys hold its ceiling down to 71%" in (found.notes or "")) == (stage is None)
+
+
 @pytest.mark.parametrize(
     "benchmark",
     [board(), board(0.9), board(0.8, 0.4, 0.2, items=5), board(1200.0, 1100, 900, scale_problem="it is Elo")],

@@ -10,6 +10,8 @@ from bq_assets.metrics.intervals import wilson_bound
 MIN_MODELS = 3
 # Each stage holds up to this headroom.
 STAGES = {"solved": 0.2, "saturating": 0.35, "useful": 0.9, "too hard to rank": 1.0}
+# If suspect keys take this much of the headroom, which is a whole stage, their repair decides the stage.
+LOST_TO_KEYS = 0.15
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ def assess(benchmark: Benchmark, chance: float, ceiling: Ceiling) -> Saturation:
     headroom = _headroom(best, chance, ceiling.value)
     stage: str | None = stage_at(headroom)
     low = high = None
+    repaired = _headroom(best, chance, 1.0)
+    awaits_keys = repaired - headroom > LOST_TO_KEYS and stage_at(repaired) != stage
     if size := size_behind(benchmark, order[0]):
         # The best of several near-equal models was probably lucky, so its lower bound is the wider one.
         least = float(wilson_bound(best, size, -critical_z(len(tied or order))))
@@ -60,8 +64,13 @@ def assess(benchmark: Benchmark, chance: float, ceiling: Ceiling) -> Saturation:
         if high - low > (0.3 if last - first > 1 else 0.5):
             stage = None
             notes.append("No stage: it has too few items to tell.")
-        elif last != first:
+        elif last != first and not awaits_keys:
             notes.append(f"The stage is borderline: from {stage_at(high)} to {stage_at(low)}.")
+    if awaits_keys:
+        stage = None
+        notes.append(
+            f"No stage: suspect keys hold its ceiling down to {ceiling.value:.0%}. Review those first."
+        )
     if tied is None or not size:
         notes.append("Ties and intervals need the size of the test: give `items` in benchmarks.csv.")
     if len(order) < MIN_MODELS:
