@@ -59,7 +59,8 @@ def list_alerts(output: options.FormatOption = options.Format.table, data: optio
         decision = decided.get(row["benchmark"]) if row["state"] == "open" else None
         row |= {"decision": decision and decision.decision, "decision_state": decision and decision.state}
     columns = [*table.column_names, "silenced_until", *advice, "decision", "decision_state"]
-    emit(rows, columns, output, draw, "No alert has been raised.")
+    none = "No metric has raised an alert. Any messages about recommendations are in warehouse/alerts.log."
+    emit(rows, columns, output, draw, none)
     show = write if output is options.Format.table else say
     for each in silences:
         show(each.sentence)
