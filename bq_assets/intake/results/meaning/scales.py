@@ -27,6 +27,7 @@ from bq_assets.intake.results.meaning.knowledge import DECLARE, Knowledge
 from bq_assets.intake.results.precedence import group_ids
 from bq_assets.known.metrics import known_metric
 from bq_assets.metrics import Bools, Floats, Ints
+from bq_assets.readers.arrays import to_numpy, whole
 
 SET_FOR_FOLDER = "move the file to a folder of its own, and set `scale` for that folder in the settings"
 
@@ -69,7 +70,7 @@ class Written:
         self.is_lower = (
             np.broadcast_to(np.int8(-1), len(model))
             if stated is None
-            else stated.cast(pa.int8()).fill_null(-1).to_numpy()
+            else to_numpy(whole(stated), np.int8, -1)
         )
 
 
