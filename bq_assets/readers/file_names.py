@@ -1,6 +1,7 @@
 """What a file's name says: whether it is an archive, and the benchmark of a table that names none."""
 
 import re
+from functools import lru_cache
 from pathlib import PurePath
 
 from bq_assets.readers.formats.compression import uncompressed_name
@@ -27,8 +28,14 @@ _COPY_MARK = re.compile(
 
 def original_name(path: PurePath) -> PurePath:
     """Return the name that a file had before it was compressed or copied: r.csv for "r (1).csv.gz"."""
+    return _original(path.name)
+
+
+# Every reader asks this of every file, and of its neighbours.
+@lru_cache(1 << 10)
+def _original(text: str) -> PurePath:
     # A browser writes its mark before the last extension, as in "r.csv (1).gz".
-    name = PurePath(_unmarked(uncompressed_name(path).name))
+    name = PurePath(_unmarked(uncompressed_name(PurePath(text)).name))
     return PurePath(_unmarked(name.stem) + name.suffix)
 
 

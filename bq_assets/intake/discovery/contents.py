@@ -5,6 +5,7 @@ Its companions are the other files that a harness's log is read with.
 
 import hashlib
 import os
+import stat
 import time
 from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatch
@@ -14,8 +15,11 @@ from pathlib import Path
 from bq_assets.config import limits
 from bq_assets.intake.discovery.files import Found, scan, stamp_of
 from bq_assets.keys import content_key
+from bq_assets.readers.file_names import original_name
+from bq_assets.readers.harnesses.unchanged_files import while_unchanged
 
-_BYTES_AT_ONCE = 1 << 18
+# Hashing frees the interpreter's lock, and a thread may wait long for it after each block.
+_BYTES_AT_ONCE = 1 << 20
 
 
 def companion_files(file: Found, patterns: Sequence[str]) -> list[Path]:
@@ -56,18 +60,31 @@ def digest_of(path: str | Path) -> str:
 
     It is empty if the file cannot be read, and the file's reader then says why.
     """
+    path = Path(path)
     try:
+        status = path.stat()
         # Opening a pipe would wait for ever.
-        if not Path(path).is_file():
+        if not stat.S_ISREG(status.st_mode):
             return ""
-        # Such a file is refused unread, and hashing it would take minutes.
-        if Path(path).stat().st_size > limits.FILE_BYTES.most:
-            return stamp_of(path)
-        with Path(path).open("rb") as stream:
-            hashed = hashlib.file_digest(stream, "sha256")
-            return f"{stream.tell()}:{hashed.hexdigest()}"
+        return stamp_of(path) if _is_too_large(path, status.st_size) else _hashed(path)
     except OSError:
         return ""
+
+
+def _is_too_large(path: Path, size: int) -> bool:
+    """Whether a file is refused unread, so that the minutes of hashing it would be wasted."""
+    is_large_document = size > limits.DOCUMENT_BYTES.most and original_name(path).suffix.lower() == ".json"
+    return is_large_document or size > limits.FILE_BYTES.most
+
+
+# Each file of a log is hashed for itself, and as a companion of the others.
+@while_unchanged(1 << 14)
+def _hashed(path: Path) -> str:
+    hashed = hashlib.sha256()
+    with path.open("rb", buffering=0) as stream:
+        while block := stream.read(_BYTES_AT_ONCE):
+            hashed.update(block)
+        return f"{stream.tell()}:{hashed.hexdigest()}"
 
 
 def matching_prefixes(path: str | Path, digests: Collection[str]) -> set[str]:

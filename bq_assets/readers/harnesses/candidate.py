@@ -1,7 +1,6 @@
 """A file that may be a harness's log. It is read once, however many readers look at it."""
 
 import io
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatch
@@ -13,7 +12,7 @@ from typing import Any, BinaryIO
 from bq_assets.config import limits
 from bq_assets.readers.file_contents import extension_for, is_known_by_content
 from bq_assets.readers.file_names import original_name
-from bq_assets.readers.formats.bounds import PastLimit, file_blocks, is_too_deep, regular_size, within
+from bq_assets.readers.formats.bounds import file_blocks, regular_size, within
 from bq_assets.readers.formats.cells import Refusal, unreadable
 from bq_assets.readers.formats.compression import (
     CODECS,
@@ -22,9 +21,12 @@ from bq_assets.readers.formats.compression import (
     uncompressed_name,
     unpacked_blocks,
 )
+from bq_assets.readers.harnesses.json_lines import BROKEN, lines_in, parse_json, values_in
 
 HEAD_BYTES = 1 << 16
 BLOCK_BYTES = 1 << 22
+# Lines are searched several times, which is faster while they fit in the processor's cache.
+_LINES_BYTES = 1 << 19
 COPY_AGAIN = "If it is still being written, wait; else copy it again."
 
 
@@ -111,35 +113,25 @@ class Candidate:
         return self._parsed
 
     def lines(self) -> Iterator[bytes]:
-        pending: list[bytes] = []
-        for block in self._blocks():
-            first, *others = block.split(b"\n")
-            pending.append(first)
-            within(limits.LINE_BYTES, sum(map(len, pending)), self.path.name)
-            if others:
-                yield b"".join(pending)
-                pending = [others.pop()]
-                yield from others
-        yield b"".join(pending)
+        return lines_in(self._blocks(), self.path.name)
 
-    def records(self, *, skip_broken: bool = False) -> Iterator[tuple[int, Any]]:
-        """Yield each line's number and JSON value.
+    def records(self, shape: Any = Any, *, skip_broken: bool = False) -> Iterator[tuple[int, Any]]:
+        """Yield each line's number and JSON value. With a TypedDict as `shape`, other keys may be left out.
 
         A line that is no JSON is refused, unless `skip_broken` is set.
         """
-        for number, line in enumerate(self.lines(), 1):
-            place = f"line {number} of {self.path.name}"
-            try:
-                if line.strip():
-                    yield number, parse_json(line, place)
-            except ValueError:
-                if not skip_broken:
-                    raise unreadable(f"{place} is not JSON", COPY_AGAIN) from None
+        for number, value in values_in(self._blocks(), self.path.name, shape):
+            if value is not BROKEN:
+                yield number, value
+            elif not skip_broken:
+                raise unreadable(f"line {number} of {self.path.name} is not JSON", COPY_AGAIN)
 
     def _blocks(self) -> Iterator[bytes]:
         self.check_size()
         return (
-            unpacked_blocks(self.path, self.path.name) if self._codec else file_blocks(self.path, BLOCK_BYTES)
+            unpacked_blocks(self.path, self.path.name)
+            if self._codec
+            else file_blocks(self.path, _LINES_BYTES)
         )
 
 
@@ -161,14 +153,3 @@ def matching(folder: Path, pattern: str) -> list[Path]:
         if fnmatch((plain := path.parent / uncompressed_name(path)).name, pattern.rpartition("/")[2]):
             found.setdefault(plain, path)
     return [found[plain] for plain in sorted(found)]
-
-
-def parse_json(content: bytes, subject: str) -> Any:
-    """Parse JSON that is within the limit on nesting. Raises ValueError if it is no JSON."""
-    if is_too_deep(content):
-        raise PastLimit(limits.NESTING, subject)
-    try:
-        return json.loads(content)
-    except RecursionError:
-        # In UTF-16, other characters hold the bytes of quotes, and may hide the depth.
-        raise PastLimit(limits.NESTING, subject) from None

@@ -8,22 +8,23 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from statistics import fmean
 
-import pyarrow as pa
+import msgspec
 
 from bq_assets.assumptions import Assumption
 from bq_assets.grouping import grouped
 from bq_assets.readers.arrays import concatenated
 from bq_assets.readers.formats.cells import Refusal
+from bq_assets.readers.harnesses.row_groups import RowGroup, table_of
 from bq_assets.readers.options import ReadOptions
-from bq_assets.readers.rows import HAS_COLUMNS, OPTIONAL_COLUMNS, REQUIRED_COLUMNS, Problem, Reading
+from bq_assets.readers.rows import HAS_COLUMNS, Problem, Reading
 from bq_assets.wording import listing
 
 LONGEST_TEXT = 2000
 VARIANT = re.compile(r"([@+]| \()\S.*")
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+# Not a dataclass: there is one for each line of a log, and this is made ten times as fast.
+class Sample(msgspec.Struct, frozen=True, gc=False):
     """One attempt by a model at one item."""
 
     id: str
@@ -112,7 +113,7 @@ class Log:
         A log with no usable score is ignored.
         """
         notes = list(self.notes)
-        rows: list[dict[str, object]] = []
+        rows: list[RowGroup] = []
         for key, tasks in grouped(((task.model, task.benchmark), task) for task in self.tasks).items():
             rows += _rows_with_notes(tasks, self.group_scores.get(key), self.group_stderrs.get(key), notes)
         companions = tuple(dict.fromkeys(self.companions))
@@ -128,17 +129,12 @@ class Log:
             for row in rows:
                 variant = VARIANT.search(str(row["model"]))
                 row["model"] = name + variant[0] if variant and not VARIANT.search(name) else name
-        columns = {
-            name: pa.array([given.get(name, row.get(name)) for row in rows], kind)
-            for name, kind in (REQUIRED_COLUMNS | OPTIONAL_COLUMNS).items()
-            if name in REQUIRED_COLUMNS or name in given or any(row.get(name) is not None for row in rows)
-        }
         assumptions = (
             replace(each, benchmark=each.benchmark and given.get("benchmark", each.benchmark))
             for each in self.assumptions
         )
         return Reading(
-            pa.table(columns),
+            table_of([row | given for row in rows]),
             notes=tuple(notes),
             assumptions=tuple(dict.fromkeys(assumptions)),
             place_unit="result",
@@ -199,7 +195,7 @@ def no_model(harness: str) -> Refusal:
 
 def _rows_with_notes(
     tasks: list[Task], group_score: float | None, group_stderr: float | None, notes: list[str]
-) -> list[dict[str, object]]:
+) -> list[RowGroup]:
     """Return the rows of one model's tasks of one benchmark, and add to `notes` what was left out.
 
     The rows are items if every reported task has all its samples, and the log's own scores otherwise.
@@ -217,16 +213,17 @@ def _rows_with_notes(
         shared["scale_min"], shared["scale_max"] = tasks[0].scale or (None, None)
     if len({task.lower_is_better for task in tasks}) == 1:
         shared["lower_is_better"] = tasks[0].lower_is_better
-    partial = [task for task in tasks if not task.has_all_samples and _is_number(task.reported)]
-    if not partial:
-        if unscored := [task.subject or name for task in tasks if not task.has_all_samples]:
+    by_wholeness = grouped((task.has_all_samples, task) for task in tasks)
+    lacking = by_wholeness.get(False, [])
+    if not any(_is_number(task.reported) for task in lacking):
+        if unscored := [task.subject or name for task in lacking]:
             notes.append(f"{listing(unscored)}: skipped, with neither a score nor all its samples.")
-        tasks = [task for task in tasks if task.has_all_samples]
+        tasks = by_wholeness.get(True, [])
         shared["total"] = total = _stated_total(tasks)
         # Where the total is the log's own score, a gap is a fault and not another way to aggregate.
         if total is None or (group_score is not None and abs(group_score - total) > 1e-3):
             _note_other_mean(tasks, group_score, notes)
-        return [shared | row for task in tasks for row in _item_rows(task)]
+        return [shared | _item_rows(task) for task in tasks]
     if any(task.samples for task in tasks):
         notes.append(
             f"{name}: its samples are incomplete or not scored from 0 to 1, so the log's own score stands."
@@ -244,20 +241,21 @@ def _rows_with_notes(
     ]
 
 
-def _item_rows(task: Task) -> list[dict[str, object]]:
+def _item_rows(task: Task) -> RowGroup:
     """Return a row for each sample. A subtask's ids are prefixed with its name."""
-    return [
-        {
-            "item": f"{task.subject}/{sample.id}" if task.subject else sample.id,
-            "score": sample.score if _is_number(sample.score) else None,
-            "evaluated_at": task.evaluated_at,
-            "subject": task.subject or sample.subject,
-            "repeat": sample.repeat,
-            "cost": sample.cost if _is_number(sample.cost) else None,
-            **{name: _text(getattr(sample, name)) for name in ("question", "answer", "target", "error")},
-        }
-        for sample in task.samples
-    ]
+    samples, prefix = task.samples, f"{task.subject}/"
+    return {
+        "item": [f"{prefix}{one.id}" for one in samples] if task.subject else [one.id for one in samples],
+        "score": _numbers([one.score for one in samples]),
+        "evaluated_at": task.evaluated_at,
+        "subject": task.subject or [one.subject for one in samples],
+        "repeat": [one.repeat for one in samples],
+        "cost": _numbers([one.cost for one in samples]),
+        "question": _texts([one.question for one in samples]),
+        "answer": _texts([one.answer for one in samples]),
+        "target": _texts([one.target for one in samples]),
+        "error": _texts([one.error for one in samples]),
+    }
 
 
 def _stated_total(tasks: list[Task]) -> float | None:
@@ -292,6 +290,16 @@ def _is_number(value: float | None) -> bool:
     return value is not None and math.isfinite(value)
 
 
-def _text(text: str | None) -> str | None:
-    """Return text stripped, shortened and valid as UTF-8, or None if it is blank."""
-    return (text or "").strip()[:LONGEST_TEXT].encode(errors="replace").decode() or None
+def _numbers(values: list[float | None]) -> list[float | None] | None:
+    """Return the values, with None for each that is not finite. If all are None, return one for them all."""
+    if values.count(None) == len(values):
+        return None
+    return [value if value is not None and math.isfinite(value) else None for value in values]
+
+
+def _texts(texts: list[str | None]) -> list[str | None] | None:
+    """Return each text stripped, shortened and valid as UTF-8, or None if it is blank. Likewise for them all."""
+    if not any(texts):
+        return None
+    kept = [text.strip()[:LONGEST_TEXT] or None if text else None for text in texts]
+    return [text.encode(errors="replace").decode() if text and not text.isascii() else text for text in kept]

@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from bq_assets.readers.file_contents import is_known_by_content
+from bq_assets.readers.file_names import original_name
 from bq_assets.readers.harnesses.candidate import Candidate
 
 # As EvalScope and OpenCompass name a run's folder.
@@ -35,5 +37,17 @@ def folder_time(*names: str) -> datetime | None:
 
 def files_in(folder: Path, pattern: str, suffix: str) -> list[Candidate]:
     """Return the files that match the pattern and have this suffix once uncompressed, without the hidden ones."""
-    found = (Candidate(path) for path in sorted(folder.glob(pattern)) if path.is_file())
-    return [file for file in found if file.suffix == suffix and not file.name.startswith(".")]
+    found = (Candidate(path) for path in paths_in(folder, pattern, suffix) if path.is_file())
+    return [file for file in found if file.suffix == suffix]
+
+
+def paths_in(folder: Path, pattern: str, suffix: str) -> list[Path]:
+    """Return the paths that `files_in` may give, as far as names alone can tell."""
+    return sorted(path for path in folder.glob(pattern) if _may_have(path, suffix))
+
+
+def _may_have(path: Path, suffix: str) -> bool:
+    original = original_name(path)
+    return not path.name.startswith(".") and (
+        original.suffix.lower() == suffix or is_known_by_content(original)
+    )

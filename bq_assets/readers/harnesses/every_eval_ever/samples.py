@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter
-from dataclasses import replace
 from statistics import fmean
+
+from msgspec.structs import replace
 
 from bq_assets.readers.harnesses.log import Sample, scores_of
 from bq_assets.readers.rows import JsonObject

@@ -11,7 +11,8 @@ from bq_assets.config import limits
 from bq_assets.readers.formats.archives import ZIP_ERRORS, ZIP_METHODS, open_zip
 from bq_assets.readers.formats.bounds import within
 from bq_assets.readers.formats.cells import unreadable
-from bq_assets.readers.harnesses.candidate import BLOCK_BYTES, COPY_AGAIN, Candidate, parse_json
+from bq_assets.readers.harnesses.candidate import BLOCK_BYTES, COPY_AGAIN, Candidate
+from bq_assets.readers.harnesses.json_lines import parse_json
 from bq_assets.readers.rows import JsonObject
 
 ZSTANDARD = 93

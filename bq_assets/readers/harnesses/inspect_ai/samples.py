@@ -3,8 +3,9 @@
 import hashlib
 import json
 import math
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from bq_assets.readers.harnesses.log import Sample, numbered_apart
 from bq_assets.readers.rows import JsonObject

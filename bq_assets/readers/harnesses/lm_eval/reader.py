@@ -4,10 +4,13 @@ import glob
 import math
 import re
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
+from bq_assets.grouping import grouped
 from bq_assets.readers.formats.cells import Refusal
 from bq_assets.readers.harnesses.candidate import Candidate
 from bq_assets.readers.harnesses.lm_eval import printed, samples
@@ -16,7 +19,8 @@ from bq_assets.readers.harnesses.lm_eval.run import HARNESS, add_run, model_of
 from bq_assets.readers.harnesses.lm_eval.tasks import benchmarks_by_task
 from bq_assets.readers.harnesses.log import Log, collect_logs, no_model
 from bq_assets.readers.harnesses.metric_choice import choose
-from bq_assets.readers.harnesses.run_files import files_in, stamp_of, stamped_at
+from bq_assets.readers.harnesses.run_files import files_in, paths_in, stamp_of, stamped_at
+from bq_assets.readers.harnesses.unchanged_files import while_unchanged
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.rows import HAS_COLUMNS, JsonObject, Problem, Reading, read_with, rejected
 
@@ -49,6 +53,20 @@ def _is_results(file: Candidate) -> bool:
     )
 
 
+@while_unchanged(1024)
+def _holds_results(path: Path) -> bool:
+    return _is_results(Candidate(path))
+
+
+def _json_by_stamp(folder: Path) -> dict[str | None, list[Path]]:
+    """Return the paths in a folder that may be results files, by the stamp in their names."""
+    return grouped((stamp_of(path), path) for path in paths_in(folder, "*.json*", ".json"))
+
+
+def _results_among(paths: Iterable[Path]) -> Iterator[Path]:
+    return (path for path in paths if path.is_file() and _holds_results(path))
+
+
 def _samples_pattern(results: Candidate) -> str:
     """Return the glob pattern of the files that decide how a results file is read."""
     stamp = stamp_of(results.path)
@@ -65,16 +83,45 @@ def _samples_files(results: Candidate) -> dict[str, Candidate]:
         return {}
     files = files_in(folder, _samples_pattern(results), ".jsonl")
     if files and stamp is None:
-        stamps = [stamp_of(file.path) for file in files_in(folder, "*.json*", ".json") if _is_results(file)]
+        stamps = [*map(stamp_of, _results_among(paths_in(folder, "*.json*", ".json")))]
         claimed = set(stamps) - {None}
         files = [file for file in files if stamps.count(None) == 1 and stamp_of(file.path) not in claimed]
-    tasks = sorted(benchmarks_by_task(run), key=len, reverse=True)
+    tasks = benchmarks_by_task(run)
     found = defaultdict(list)
     for file in files:
-        if task := next((task for task in tasks if f"_{_stem(file)}".endswith(f"_{task}")), None):
+        words = _stem(file).split("_")
+        endings = ("_".join(words[start:]) for start in range(len(words)))
+        if task := next((ending for ending in endings if ending in tasks), None):
             found[task].append(file)
     # A file and its compressed copy have one name.
     return {task: same[0] for task, same in found.items() if len({file.name for file in same}) == 1}
+
+
+def _samples_names(results: Path, *deciding: Path) -> frozenset[str]:
+    """Return the names of a results file's samples files. `deciding` are its folder and the JSON files there."""
+    return frozenset(file.name for file in _samples_files(Candidate(results)).values())
+
+
+def _results_of(
+    file: Candidate,
+    json_by_stamp: Callable[[Path], dict[str | None, list[Path]]] = _json_by_stamp,
+    samples_names: Callable[..., frozenset[str]] = _samples_names,
+) -> Path | None:
+    """Return the results file that a samples file belongs to, or None."""
+    folder, stamp = file.path.parent, stamp_of(file.path)
+    by_stamp = json_by_stamp(folder)
+    if stamp and (same_stamp := next(_results_among(by_stamp.get(stamp, ())), None)):
+        return same_stamp
+    deciding = [folder, *(path for paths in by_stamp.values() for path in paths)]
+    unstamped = _results_among(by_stamp.get(None, ()))
+    return next((path for path in unstamped if file.name in samples_names(path, *deciding)), None)
+
+
+_remembered_results_of = partial(
+    _results_of,
+    json_by_stamp=while_unchanged(64)(_json_by_stamp),
+    samples_names=while_unchanged(64)(_samples_names),
+)
 
 
 def _stem(file: Candidate) -> str:
@@ -124,20 +171,17 @@ def _read_samples(file: Candidate, options: ReadOptions) -> Reading:
     """Ignore a samples file whose results file is beside it, and otherwise read it alone if the settings give
     the model.
     """
+    # A mounted bucket's folder may gain a file with no sign of a change, so only a find is trusted.
+    if results := _remembered_results_of(file) or _results_of(file):
+        return read_with(results, (glob.escape(results.name),))
     stamp = stamp_of(file.path)
-    neighbours = files_in(file.path.parent, "*.json*", ".json")
-    for results in sorted(neighbours, key=lambda other: stamp_of(other.path) != stamp):
-        if stamp_of(results.path) in (stamp, None) and _is_results(results):
-            same_stamp = stamp is not None and stamp_of(results.path) == stamp
-            if same_stamp or any(other.name == file.name for other in _samples_files(results).values()):
-                return read_with(results.path, (glob.escape(results.path.name),))
     companions = ("*.json", "*.json.*")
     if "model" not in options.given:
         what = "these lm-eval samples name no model, and no results file here is surely theirs"
         fix = f"Put results{f'_{stamp}' if stamp else ''}.json beside them, or set `model` for their folder."
         return rejected(HAS_COLUMNS, what, fix, companions)
     log = Log(HARNESS, companions=list(companions))
-    name, records = _stem(file), samples.records_in(file)
+    name, records = _stem(file), list(samples.records_in(file, "metrics", "filter"))
     if not all("metrics" in record and "filter" in record for record in records):
         what = "these lm-eval samples are too old to name their metrics and filters"
         raise Refusal(Problem(HAS_COLUMNS, what, "Put the run's results file beside them."))
@@ -148,11 +192,10 @@ def _read_samples(file: Candidate, options: ReadOptions) -> Reading:
     tasks = {name: [replace(metric, score=None) for metric in metrics_of(run, name)]}
     chosen, log.assumptions = choose(benchmark, tasks, options, quoted_for(benchmark, tasks, run))
     if metric := chosen.get(name):
-        records = samples.of_filter(records, metric.filter, {})
         task = replace(
             metric.task(options.given["model"], benchmark, name),
             evaluated_at=stamped_at(file.path),
-            samples=[samples.to_sample(record, metric.name, {}) for record in records],
+            samples=list(samples.by_document(file, metric.name, metric.filter, {}).values()),
         )
         log.tasks.append(task)
         log.notes.append(f"{name}: with no results file, its setup and whether it ran in full are unknown.")

@@ -93,20 +93,21 @@ def _attach_samples(task: Task, metric: Metric, file: Candidate, run: JsonObject
     """
     name = task.subject or task.benchmark
     config = run.get("configs", {}).get(name, {})
-    logged = samples.records_in(Candidate(file.path))
-    records = samples.of_filter(logged, metric.filter, config)
-    if len(records) < (task.n_run or 0) and samples.task_hash(logged) == run.get("task_hashes", {}).get(name):
+    # A new one, since a candidate keeps what it has read.
+    file = Candidate(file.path)
+    found = samples.by_document(file, metric.name, metric.filter, config)
+    if len(found) < (task.n_run or 0) and samples.task_hash(file) == run.get("task_hashes", {}).get(name):
         # The file is whole: some versions count every document as run under --samples.
-        task = replace(task, limited=True, n_run=len(records))
-    if task.limited and not _setting(run, "limit", name) and not samples.is_in_dataset_order(records):
+        task = replace(task, limited=True, n_run=len(found))
+    if task.limited and not _setting(run, "limit", name) and not samples.is_in_dataset_order(list(found)):
         log.notes.append(
             f"{name}: lm-eval gives documents the wrong ids when --samples is unsorted, "
             "so the log's own score stands. Sort the list and run it again."
         )
         return task
-    task = replace(task, samples=[samples.to_sample(record, metric.name, config) for record in records])
+    task = replace(task, samples=list(found.values()))
     # Whole samples that miss a mean are kept, so that the gap is reported. Older logs do not count theirs.
-    must_add_up = task.is_mean and task.n_run == len(records) == len(scores_of(task.samples))
+    must_add_up = task.is_mean and task.n_run == len(found) == len(scores_of(task.samples))
     if task.has_all_samples and task.reported is not None:
         scores = list(filter(math.isfinite, scores_of(task.samples)))
         if not scores or (abs(fmean(scores) - task.reported) > 1e-4 and not must_add_up):

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator
+from functools import lru_cache
+from operator import itemgetter, truediv
+from typing import Any, TypedDict
 
 from bq_assets.readers.harnesses.candidate import Candidate
 from bq_assets.readers.harnesses.log import Sample
@@ -12,6 +14,7 @@ from bq_assets.readers.rows import JsonObject
 QUESTION_FIELDS = ("question", "problem", "query", "prompt", "input", "sentence", "goal", "text")
 LONGEST_ANSWER = 200
 MOST_GPUS = 64
+_NUMBER = int, float
 
 
 def is_samples(file: Candidate) -> bool:
@@ -25,37 +28,63 @@ def _has_responses(file: Candidate) -> bool:
     return any(b'"filtered_resps"' in line for line in file.lines())
 
 
-def records_in(file: Candidate) -> list[JsonObject]:
+class _Request(TypedDict):
+    """One request to the model, without its prompt, which is most of a file."""
+
+    arg_1: Any
+
+
+# A response is a text, or a likelihood with a flag. Python is slow to read the 17 digits of a likelihood.
+_KINDS = {"arguments": dict[str, _Request] | list[Any], "filtered_resps": list[str | tuple[float, Any]]}
+_first, _second, _continuation = itemgetter(0), itemgetter(1), itemgetter("arg_1")
+
+
+@lru_cache
+def _shape(keys: tuple[str, ...]) -> Any:
+    """Return the type of a record that has only these keys."""
+    kinds = {key: _KINDS.get(key, Any) for key in keys}
+    return TypedDict("Record", kinds, total=False)  # type: ignore[operator]
+
+
+def records_in(file: Candidate, *keys: str) -> Iterator[JsonObject]:
+    """Yield the file's records one by one. They may lack any key but these."""
     # Up to 0.4.2 the file was one JSON array, despite its suffix.
     if file.head.lstrip().startswith(b"["):
-        return list(file.required_document())
-    return [record for _, record in file.records()]
+        yield from file.required_document()
+    else:
+        yield from map(_second, file.records(_shape(keys)))
 
 
-def task_hash(records: Sequence[JsonObject]) -> str:
+def task_hash(file: Candidate) -> str:
     """Return the hash that the results file has in `task_hashes` if these are all of the task's samples."""
-    hashes = (row.get(f"{part}_hash", "") for row in records for part in ("doc", "prompt", "target"))
+    keys = "doc_hash", "prompt_hash", "target_hash"
+    hashes = (record.get(key, "") for record in records_in(file, *keys) for key in keys)
     return hashlib.sha256("".join(hashes).encode()).hexdigest()
 
 
-def of_filter(records: Sequence[JsonObject], name: str, config: JsonObject) -> list[JsonObject]:
-    """Return each document's record for one filter.
+def by_document(file: Candidate, metric: str, filter_name: str, config: JsonObject) -> dict[Any, Sample]:
+    """Return each document's sample for one metric and filter, by its id.
 
     Older logs do not name the filter, but write records in the order of the task's filters.
     """
     order = [entry["name"] for entry in config.get("filter_list") or [{"name": "none"}]]
-    seen: Counter[object] = Counter()
+    fields = (str(config.get("doc_to_text")).lower(), *QUESTION_FIELDS)
+    delimiter = config.get("target_delimiter", " ")
+    seen: dict[Any, int] = {}
     chosen = {}
-    for record in records:
-        if record.get("filter", order[seen[record["doc_id"]] % len(order)]) == name:
-            chosen[record["doc_id"]] = record
-        seen[record["doc_id"]] += 1
-    return list(chosen.values())
+    for record in records_in(
+        file, "doc_id", "doc", "target", "arguments", "filtered_resps", "filter", metric
+    ):
+        doc_id = record["doc_id"]
+        earlier = seen.get(doc_id, 0)
+        seen[doc_id] = earlier + 1
+        if record.get("filter", order[earlier % len(order)]) == filter_name:
+            chosen[doc_id] = _sample(record, metric, fields, delimiter)
+    return chosen
 
 
-def is_in_dataset_order(records: Sequence[JsonObject]) -> bool:
+def is_in_dataset_order(ids: list[Any]) -> bool:
     """Whether the ids ascend, allowing for documents dealt in turn to several GPUs."""
-    ids = [record["doc_id"] for record in records]
     ascending = sorted(ids)
     return any(
         ids == [doc_id for gpu in range(gpus) for doc_id in ascending[gpu::gpus]]
@@ -63,48 +92,74 @@ def is_in_dataset_order(records: Sequence[JsonObject]) -> bool:
     )
 
 
-def to_sample(record: JsonObject, metric: str, config: JsonObject) -> Sample:
+def _sample(record: JsonObject, metric: str, fields: tuple[str, ...], delimiter: str) -> Sample:
     """Build a sample from a record. A value that is no number, as for BLEU, gives no score."""
     value = record.get(metric)
     # RULER scores an item -1 at every length but its own.
-    score = (
-        float(value) if isinstance(value, int | float) and not (metric.isdigit() and value == -1) else None
-    )
+    score = float(value) if isinstance(value, _NUMBER) and not (value == -1 and metric.isdigit()) else None
     responses = record.get("filtered_resps") or [None]
     answer = target = None
     if isinstance(responses[0], str):
         answer = responses[0] if len(responses[0]) <= LONGEST_ANSWER else None
         target = str(record.get("target", ""))
     elif len(responses) > 1 and metric in {"acc", "acc_norm"}:
-        answer, target = _options(record, metric, config)
-    question = _question(record["doc"], config)
+        answer, target = _options(record, metric, delimiter)
+    question = _question(record["doc"], fields)
     return Sample(str(record["doc_id"]), score, question=question, answer=answer, target=target)
 
 
-def _question(doc: JsonObject, config: JsonObject) -> str:
-    """Return the document's question, or the whole document as JSON if no field looks like one."""
-    texts = {key.lower(): value for key, value in doc.items() if isinstance(value, str) and value}
-    fields = (str(config.get("doc_to_text")).lower(), *QUESTION_FIELDS)
-    return next((texts[name] for name in fields if name in texts), "") or json.dumps(doc, ensure_ascii=False)
+def _question(doc: JsonObject, fields: tuple[str, ...]) -> str:
+    """Return the text of the first of these fields that the document has, or else the whole document as JSON."""
+    for key in _keys_for(fields, *doc.keys()):
+        if isinstance(text := doc[key], str) and text:
+            return text
+    return json.dumps(doc, ensure_ascii=False)
 
 
-def _options(record: JsonObject, metric: str, config: JsonObject) -> tuple[str | None, str | None]:
+@lru_cache
+def _keys_for(fields: tuple[str, ...], *keys: str) -> list[str]:
+    """Return the keys that are one of these fields in any case, in the order of the fields."""
+    return [key for name in fields for key in reversed(keys) if key.lower() == name]
+
+
+def _options(record: JsonObject, metric: str, delimiter: str) -> tuple[str | None, str | None]:
     """Return the chosen option and the right one, or two Nones if they do not account for the logged score."""
-    requests = record.get("arguments") or []
-    if isinstance(requests, Mapping):
-        requests = [list(request.values()) for request in requests.values()]
-    options = [str(request[1]).removeprefix(config.get("target_delimiter", " ")) for request in requests]
-    if len(set(options)) != len(record["filtered_resps"]) or not all(options):
+    responses = record["filtered_resps"]
+    options = _distinct_options(delimiter, len(responses), *_continuations(record.get("arguments") or []))
+    if options is None:
         return None, None
-    likelihoods = [
-        float(response[0]) / (len(option) if metric == "acc_norm" else 1)
-        for response, option in zip(record["filtered_resps"], options, strict=False)
-    ]
-    chosen = options[likelihoods.index(max(likelihoods))]
-    # The target is an option's position or its text, and the log does not say which.
-    right = [
-        option
-        for position, option in enumerate(options)
-        if str(record.get("target")) in (str(position), option) and (option == chosen) == record.get(metric)
-    ]
-    return (chosen, right[0]) if len(right) == 1 else (None, None)
+    likelihoods = [*map(float, map(_first, responses))]
+    if metric == "acc_norm":
+        likelihoods = [*map(truediv, likelihoods, map(len, options))]
+    chosen, score = options[likelihoods.index(max(likelihoods))], record.get(metric)
+    right = None
+    for option in _named(options, str(record.get("target"))):
+        if (option == chosen) == score:
+            if right:
+                return None, None
+            right = option
+    return (chosen, right) if right else (None, None)
+
+
+def _continuations(requests: Any) -> list[str]:
+    """Return the second argument of each request. Newer logs have objects where older ones have lists."""
+    if not isinstance(requests, dict):
+        return [str(request[1]) for request in requests]
+    try:
+        return [*map(str, map(_continuation, requests.values()))]
+    except (KeyError, TypeError):
+        return [str([*request.values()][1]) for request in requests.values()]
+
+
+# Many tasks have the same options for every document, such as letters, so these two keep their results.
+@lru_cache
+def _distinct_options(delimiter: str, count: int, *continuations: str) -> tuple[str, ...] | None:
+    """Return the options, or None unless there are so many different ones and none is empty."""
+    options = tuple([text.removeprefix(delimiter) for text in continuations])
+    return options if len(set(options)) == count and all(options) else None
+
+
+@lru_cache
+def _named(options: tuple[str, ...], target: str) -> list[str]:
+    """Return the options that a target may mean. It is a position or a text, and the log does not say which."""
+    return [option for position, option in enumerate(options) if target in (str(position), option)]

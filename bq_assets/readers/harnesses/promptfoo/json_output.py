@@ -11,8 +11,9 @@ from bq_assets.readers.formats.encoding import as_utf8, encoding_of
 from bq_assets.readers.formats.jsonl_file import parse_lines
 from bq_assets.readers.formats.yaml_file import parse_yaml
 from bq_assets.readers.harnesses.agents.documents import instant
-from bq_assets.readers.harnesses.candidate import COPY_AGAIN, Candidate, parse_json
+from bq_assets.readers.harnesses.candidate import COPY_AGAIN, Candidate
 from bq_assets.readers.harnesses.digests import digest
+from bq_assets.readers.harnesses.json_lines import parse_json
 from bq_assets.readers.harnesses.promptfoo.output import ERROR, Column, Output, Trial, amount
 from bq_assets.readers.rows import JsonObject
 
