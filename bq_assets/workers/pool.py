@@ -3,8 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import repeat
@@ -17,6 +17,7 @@ from bq_assets.config.variables import conceal
 from bq_assets.errors import InputError, missing_extra
 from bq_assets.keys import code_version
 from bq_assets.wording import listing
+from bq_assets.workers.side_processes import SideProcesses
 from bq_assets.workers.suspects import Killed, Markers, in_own_process
 
 Result = TypeVar("Result")
@@ -28,6 +29,8 @@ SECONDS_TO_RECOVER = 300
 SECONDS_BETWEEN_CHECKS = 5
 # More deaths in a row than this say more about the workers than about the tasks.
 MOST_DEATHS_IN_A_ROW = 10
+# Results that take no room to speak of, and may wait for an earlier task to end.
+MOST_WAITING = 2000
 
 
 class _Started(NamedTuple):
@@ -49,6 +52,8 @@ class Workers:
     markers: Markers | None = None
     # Raises InputError if no worker is left, in which case a task would wait for ever.
     require_alive: Callable[[], None] = lambda: None
+    # For a task's pure Python. Dask's workers are processes already.
+    side_processes: SideProcesses | None = None
 
     def map(self, task: Callable[..., Result], arguments: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
         """Yield each task's result, in order. Arguments are made in this thread, and only as workers come free."""
@@ -66,13 +71,16 @@ class Workers:
         arguments: Iterable[tuple[Any, ...]],
         names: Sequence[str],
         control: Callable[[], object],
+        is_small: Callable[[Result], bool] | None = None,
     ) -> Iterator[Result | None]:
         """As `map`, with None for a task that kills its process. A task's name is the same in every run.
 
         `control` is a harmless task of the same kind. If it dies too, the fault is the workers' and the run fails.
+        A result that `is_small` does not count against the width, so that one long task keeps no worker idle.
         """
         dead: list[str] = []
-        for n, outcome in enumerate(self._outcomes(task, zip(names, arguments, strict=True), self.markers)):
+        named = zip(names, arguments, strict=True)
+        for n, outcome in enumerate(self._outcomes(task, named, self.markers, is_small)):
             if not isinstance(outcome, Killed):
                 dead.clear()
                 yield outcome
@@ -97,10 +105,32 @@ class Workers:
         task: Callable[..., Result],
         named: Iterable[tuple[str, tuple[Any, ...]]],
         markers: Markers | None,
+        is_small: Callable[[Result], bool] | None = None,
     ) -> Iterator[Result | Killed]:
         running: deque[_Started] = deque()
+        # Those that count against the width, by their identity.
+        bulky: dict[int, _Started] = {}
+
+        def make_room() -> bool:
+            """Wait until a small result frees a place, or return False if the oldest task is to be taken first."""
+            first = running[0].future
+            while is_small and first and len(running) < MOST_WAITING:
+                futures = {each.future: each for each in bulky.values() if each.future}
+                ended = [future for future in futures if future.done()]
+                if first.done():
+                    break
+                for future in ended:
+                    if not future.cancelled() and not future.exception() and is_small(future.result()):
+                        del bulky[id(futures[future])]
+                        if markers:
+                            markers.clear(futures[future].name)
+                        return True
+                if not wait(futures.keys() - ended, SECONDS_BETWEEN_CHECKS, FIRST_COMPLETED).done:
+                    self.require_alive()
+            return False
 
         def oldest() -> Result | Killed:
+            bulky.pop(id(running[0]), None)
             try:
                 result = self._first_result(task, running)
             except Killed as death:
@@ -118,7 +148,8 @@ class Workers:
                 running.append(
                     _Started(name, each, None if is_suspect else self.executor.submit(task, *each))
                 )
-                if len(running) >= self.width:
+                bulky[id(running[-1])] = running[-1]
+                while len(bulky) >= self.width and not make_room():
                     yield oldest()
             while running:
                 yield oldest()
@@ -176,8 +207,11 @@ def open_workers(settings: Settings, marker_folder: Path | None = None) -> Itera
     bytes(LARGEST_REUSED_BYTES)
     # NumPy and Arrow release the interpreter's lock, so threads do work side by side.
     threads = min(os.cpu_count() or 1, MOST_THREADS)
-    with ThreadPoolExecutor(threads) as executor:
-        yield Workers(executor, threads + 1, markers=Markers(marker_folder) if marker_folder else None)
+    markers = Markers(marker_folder) if marker_folder else None
+    with closing(SideProcesses()) as processes, ThreadPoolExecutor(threads) as executor:
+        yield Workers(
+            executor, threads + 1, markers=markers, side_processes=processes if threads > 1 else None
+        )
 
 
 @contextmanager

@@ -266,7 +266,7 @@ def test_members_that_are_read_again_for_their_copies_share_one_unpacking(team, 
 
 def test_a_worker_that_cannot_see_the_unpacked_copy_leaves_it_to_the_caller(team, unpackings):
     class Elsewhere:
-        def map_surviving(self, task, arguments, names, control):
+        def map_surviving(self, task, arguments, names, control, is_small):
             return [task(replace(file, location="/no/such/file"), *rest) for file, *rest in arguments]
 
     put(team, {"a.zip": zipped({"r.csv": GOOD, "s.csv": FLAT})})

@@ -1,7 +1,7 @@
 """Reading the files that are new or changed, or whose settings have changed, and no others."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 from pathlib import Path
@@ -20,10 +20,16 @@ from bq_assets.intake.gate.inspection import Inspection, deadly, inspect_file, i
 from bq_assets.intake.gate.suites.files import SuiteFile
 from bq_assets.intake.ledger.versions import DropVersion, Ledger
 from bq_assets.keys import content_key
+from bq_assets.readers.formats.compression import uncompressed_name
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.rows import Reading
 from bq_assets.version import __version__
-from bq_assets.workers import Workers
+from bq_assets.workers import SideProcesses, Workers
+
+# Less JSON than this is parsed sooner than processes can start.
+LEAST_BYTES_FOR_PROCESSES = 1 << 28
+# A file that leads a harness's log, and so is parsed by Python and not by Arrow.
+_DOCUMENTS = (".json", ".eval")
 
 
 class ReadPlan(NamedTuple):
@@ -60,11 +66,23 @@ def _inspect(
     options: ReadOptions | None,
     last: DropVersion | None,
     earlier: Sequence[DropVersion],
+    aside: SideProcesses | None = None,
 ) -> Inspection:
     """Inspect a file, unless unpacking has already shown what becomes of it. Then the stamp is left empty."""
     if isinstance(file, Verdict):
         return Inspection("", file.reading, file.digest, was_changing=file.reading is None)
-    return inspect_file(file, options, last, earlier)
+    is_document = aside and uncompressed_name(Path(file.path)).suffix in _DOCUMENTS
+    return inspect_file(file, options, last, earlier, aside if is_document else None)
+
+
+def _json_bytes(files: Iterable[Found]) -> int:
+    """Return the size of those files that hold JSON, as far as their names and stamps tell."""
+    sizes = (file.stamp.partition(":")[0] for file in files if ".json" in file.path or ".eval" in file.path)
+    return sum(int(size) for size in sizes if size.isdigit())
+
+
+def _has_no_rows(seen: Inspection) -> bool:
+    return seen.reading is None or seen.reading.rows is None
 
 
 class Examiner:
@@ -144,10 +162,14 @@ class Examiner:
     def _inspections(self, tasks: Sequence[_Task], workers: Workers | None) -> Iterator[Inspection]:
         """Yield what each task finds. An archive stays unpacked only until its last member has been read."""
         last_members = {file.archive.path: file for file, *_ in tasks if file.archive}
-        on_disk = ((self._archives.on_disk(file), *rest) for file, *rest in tasks)
+        is_much = _json_bytes(file for file, *_ in tasks) >= LEAST_BYTES_FOR_PROCESSES
+        aside = workers.side_processes if workers and is_much else None
+        on_disk = ((self._archives.on_disk(file), *rest, aside) for file, *rest in tasks)
         # With nothing to read, the workers are not started.
         results = (
-            workers.map_surviving(_inspect, on_disk, [file.path for file, *_ in tasks], inspect_sample)
+            workers.map_surviving(
+                _inspect, on_disk, [file.path for file, *_ in tasks], inspect_sample, _has_no_rows
+            )
             if workers and tasks
             else starmap(_inspect, on_disk)
         )
@@ -163,6 +185,9 @@ class Examiner:
                 if last_members[file.archive.path] is file:
                     self._archives.discard(file.archive)
             yield seen if seen.stamp else replace(seen, stamp=file.stamp)
+        if aside:
+            # Their memory is wanted for what follows.
+            aside.close()
 
     def _tasks(
         self, files: Sequence[Found]

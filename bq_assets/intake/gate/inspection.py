@@ -28,6 +28,7 @@ from bq_assets.readers.ignored_files import why_ignored, why_never_read
 from bq_assets.readers.options import ReadOptions
 from bq_assets.readers.path_dates import date_in_path
 from bq_assets.readers.rows import HAS_COLUMNS, READABLE, Reading, public_columns, rejected
+from bq_assets.workers import SideProcesses
 
 # How the digest begins for a file that killed its reader, and so was never hashed.
 _DEADLY = "deadly-"
@@ -69,21 +70,25 @@ class Inspection:
 
 
 def inspect_file(
-    file: Found, options: ReadOptions | None, last: DropVersion | None, earlier: Sequence[DropVersion] = ()
+    file: Found,
+    options: ReadOptions | None,
+    last: DropVersion | None,
+    earlier: Sequence[DropVersion] = (),
+    aside: SideProcesses | None = None,
 ) -> Inspection:
     """Read and hash a local or remote file.
 
     If its bytes are still those of `last`, it is not parsed. `earlier` holds its versions whose rows count
-    now, which it may have grown from.
+    now, which it may have grown from. With `aside`, it is parsed there and hashed here.
     """
     if not file.is_remote:
-        return _inspect(file, options, last, earlier)
+        return _inspect(file, options, last, earlier, aside)
     if reason := why_never_read(Path(file.within)):
         return Inspection(file.stamp, Reading(ignored=reason), digest=content_key(file.stamp))
     try:
         with fetched(file) as copy:
             local = replace(file, location=str(copy.path), stamp=stamp_of(copy.path))
-            seen = _inspect(local, options, last, earlier)
+            seen = _inspect(local, options, last, earlier, aside)
             _require_whole_log(copy, seen.reading, last)
     except Refusal as refusal:
         # With no digest, the object keeps what it held, and the next run tries it again.
@@ -125,7 +130,11 @@ def _require_whole_log(copy: Copy, reading: Reading | None, last: DropVersion | 
 
 
 def _inspect(
-    file: Found, options: ReadOptions | None, last: DropVersion | None, earlier: Sequence[DropVersion]
+    file: Found,
+    options: ReadOptions | None,
+    last: DropVersion | None,
+    earlier: Sequence[DropVersion],
+    aside: SideProcesses | None,
 ) -> Inspection:
     """Inspect a local file, and report it as changing if it or a companion is modified meanwhile."""
     if file.stamp.startswith(UNREADABLE):
@@ -140,7 +149,7 @@ def _inspect(
             return Inspection(stamp)
     start = time.time_ns()
     try:
-        reading = _read(file, options)
+        reading = _read(file, options, aside)
     except Exception:
         # A file that changes while it is read can make a reader fail in any way.
         if stamp_of(file.location) != file.stamp:
@@ -232,12 +241,13 @@ def summarise(path: str, reading: Reading, rows: pa.Table) -> Summary:
     )
 
 
-def _read(file: Found, options: ReadOptions | None) -> Reading:
+def _read(file: Found, options: ReadOptions | None, aside: SideProcesses | None) -> Reading:
     """Read a file.
 
     With no options its path did not match `from_path`, so it is rejected unless it is ignored anyway.
     """
-    reading = read_file(Path(file.location), replace(options or ReadOptions(), section=section_for(file)))
+    path, own = Path(file.location), replace(options or ReadOptions(), section=section_for(file))
+    reading = aside.call(read_file, path, own) if aside else read_file(path, own)
     if options is None and not reading.ignored and file.folder:
         what = f"its path within the folder, {file.within!r}, does not match {file.folder.from_path!r}"
         return rejected(HAS_COLUMNS, what, "Correct from_path, or exclude the file.")
