@@ -114,3 +114,17 @@ def test_lm_eval_samples_are_those_of_whole_records(tmp_path, metric):
     expected = [plain_sample(record, metric) for record in records]
     assert [(one.score, one.question, one.answer, one.target) for one in found] == expected
     assert sum(one.answer is not None for one in found) > 50
+
+
+def test_the_order_of_keys_does_not_change_which_option_was_chosen(tmp_path):
+    record = {
+        "doc_id": 0,
+        "doc": {},
+        "target": "2",
+        "arguments": {f"gen_args_{n}": {"arg_0": "?", "arg_1": text} for n, text in enumerate("ABCDEFGHIJK")},
+        "filtered_resps": [[-abs(n - 2), False] for n in range(11)],
+        "acc": 1,
+    }
+    (path := tmp_path / "samples.jsonl").write_text(json.dumps(record, sort_keys=True))
+    [sample] = by_document(Candidate(path), "acc", "none", {}).values()
+    assert (sample.answer, sample.target) == ("C", "C")

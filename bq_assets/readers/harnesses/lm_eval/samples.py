@@ -36,7 +36,7 @@ class _Request(TypedDict):
 
 # A response is a text, or a likelihood with a flag. Python is slow to read the 17 digits of a likelihood.
 _KINDS = {"arguments": dict[str, _Request] | list[Any], "filtered_resps": list[str | tuple[float, Any]]}
-_first, _second, _continuation = itemgetter(0), itemgetter(1), itemgetter("arg_1")
+_first, _second = itemgetter(0), itemgetter(1)
 
 
 @lru_cache
@@ -146,9 +146,15 @@ def _continuations(requests: Any) -> list[str]:
     if not isinstance(requests, dict):
         return [str(request[1]) for request in requests]
     try:
-        return [*map(str, map(_continuation, requests.values()))]
+        # By name, since a tool that sorts keys puts the tenth request before the second.
+        return [str(requests[name]["arg_1"]) for name in _request_names(len(requests))]
     except (KeyError, TypeError):
-        return [str([*request.values()][1]) for request in requests.values()]
+        return [str(each["arg_1"] if "arg_1" in each else [*each.values()][1]) for each in requests.values()]
+
+
+@lru_cache
+def _request_names(count: int) -> list[str]:
+    return [f"gen_args_{number}" for number in range(count)]
 
 
 # Many tasks have the same options for every document, such as letters, so these two keep their results.
