@@ -63,7 +63,7 @@ def _start() -> subprocess.Popen[bytes]:
         stderr=subprocess.DEVNULL,
         env=environment,
         # Ctrl-C is for the caller. If it ended a process, the task would start again in a thread.
-        start_new_session=True,
+        process_group=0,
     )
 
 
