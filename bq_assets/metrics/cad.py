@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -69,12 +70,21 @@ def inversions_by_item(results: Floats, pairs: Sequence[tuple[int, int]]) -> tup
     """
     n_items = results.shape[1]
     sums, comparisons = np.zeros(n_items), np.zeros(n_items, dtype=np.int64)
+    rows, places = np.unique(np.fromiter(chain.from_iterable(pairs), np.int64), return_inverse=True)
+    results, places = results[rows] if len(rows) < len(results) else results, places.reshape(-1, 2)
+    solved, failed, missing = results == 1, results == 0, np.isnan(results)
+    # Right-or-wrong results are compared as bytes, which is several times as fast.
+    are_plain, has_holes = (solved | failed | missing).all(), missing.any()
     step = max(1, _CELLS_AT_ONCE // max(1, n_items))
     for start in range(0, len(pairs), step):
-        smaller, larger = np.array(pairs[start : start + step]).T
-        leads = results[smaller] - results[larger]
-        sums += np.fmax(leads, 0).sum(axis=0)
-        comparisons += (~np.isnan(leads)).sum(axis=0)
+        smaller, larger = places[start : start + step].T
+        if are_plain:
+            sums += (solved[smaller] & failed[larger]).sum(axis=0, dtype=np.int32)
+        else:
+            sums += np.fmax(results[smaller] - results[larger], 0).sum(axis=0)
+        comparisons += len(smaller)
+        if has_holes:
+            comparisons -= (missing[smaller] | missing[larger]).sum(axis=0, dtype=np.int32)
     return sums, comparisons
 
 

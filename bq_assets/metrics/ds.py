@@ -7,7 +7,7 @@ import numpy as np
 
 from bq_assets.config.settings import MetricSettings
 from bq_assets.metrics.intervals import with_interval
-from bq_assets.metrics.records import Estimate, Floats
+from bq_assets.metrics.records import Estimate, Floats, Ints
 from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.metrics.status import ROUNDING_ERROR, is_below
 from bq_assets.wording import beside, listing, percent
@@ -24,13 +24,21 @@ def discriminability(scores: Floats, epsilon: float) -> Floats:
     if n_models < 2:
         return np.full(scores.shape[:-1], 0.0 if n_models else np.nan)
     rows = np.sort(scores.reshape(-1, n_models), axis=1)
-    gap = epsilon + ROUNDING_ERROR
-    apart = np.array([row.searchsorted(row - gap).sum() for row in rows])
+    apart = _pairs_apart(rows, epsilon + ROUNDING_ERROR)
     mean = rows.mean(axis=1)
     spread = np.divide(rows.std(axis=1), mean, out=np.full(len(rows), np.nan), where=mean > ROUNDING_ERROR)
     equal = rows[:, -1] - rows[:, 0] <= ROUNDING_ERROR
     values = np.where(equal, 0.0, spread * np.sqrt(apart / math.comb(n_models, 2)))
     return values.reshape(scores.shape[:-1])
+
+
+def _pairs_apart(rows: Floats, gap: float) -> Ints:
+    """For each row of sorted scores, the number of pairs that are more than `gap` apart."""
+    # Merged with the scores, each score less the gap comes after those that it beats. One stable sort merges
+    # all rows, where a search would take a call for each.
+    n_models = rows.shape[1]
+    is_lowered = np.hstack([rows - gap, rows]).argsort(axis=1, kind="stable") < n_models
+    return np.asarray(np.einsum("rp,p->r", is_lowered, np.arange(2 * n_models)) - math.comb(n_models, 2))
 
 
 def measure_ds(sample: ScoreSample, settings: MetricSettings) -> Estimate:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bq_assets.config.settings import MetricSettings
-from bq_assets.metrics.draws import hash_values, item_draws
+from bq_assets.metrics.draws import ItemDraws, hash_values, item_draws
 from bq_assets.metrics.records import Benchmark, Caveats, Floats, Ints
 
 
@@ -40,26 +40,31 @@ def resample_scores(benchmark: Benchmark, resamples: int) -> Floats | None:
     draws = item_draws(benchmark)
     if not listed.all():
         rows = draws.model_order[~listed[draws.model_order]]
-        results = benchmark.results[rows].take(draws.item_order, axis=1)
-        present = ~np.isnan(results)
-        results[~present] = 0
-        holed = ~present.all(axis=1)
-        answered = present[holed].astype(np.float64)
-        # Single precision is twice as fast, and sums of ones are exact in it.
-        if results.shape[1] < 2**24 and ((results == 0) | (results == 1)).all():
-            results = results.astype(np.float32)
-        blocks = []
-        for counts in draws.counts(resamples):
-            sizes = np.full((len(counts), len(rows)), float(results.shape[1]))
-            sizes[:, holed] = counts @ answered.T
-            # A model keeps its score in a draw that misses all of its items.
-            means = np.tile(benchmark.scores[rows], (len(counts), 1))
-            sums = counts.astype(results.dtype, copy=False) @ results.T
-            blocks.append(np.divide(sums, sizes, out=means, where=sizes > 0))
-        resampled[:, rows] = np.concatenate(blocks)
+        resampled[:, rows] = _resampled_means(benchmark, rows, draws, resamples)
     if listed.any():
         resampled[:, listed] = _binomial(listed_scores, n_items, resamples, draws.seed)
     return resampled
+
+
+def _resampled_means(benchmark: Benchmark, rows: Ints, draws: ItemDraws, resamples: int) -> Floats:
+    """Resamples × these models, all of which have item results."""
+    cells, n_items = benchmark.results, len(draws.item_order)
+    solved, missing = cells == 1, np.isnan(cells)
+    holed = np.asarray(missing.any(axis=1))[rows]
+    answered = (~missing[rows[holed]]).take(draws.item_order, axis=1).astype(np.float64)
+    # Single precision is twice as fast, and sums of ones are exact in it.
+    is_plain = n_items < 2**24 and (solved | missing | (cells == 0)).all()
+    results = (solved if is_plain else np.where(missing, 0, cells))[rows].take(draws.item_order, axis=1)
+    results = results.astype(np.float32 if is_plain else np.float64, copy=False)
+    means, start = np.empty((resamples, len(rows))), 0
+    for counts in draws.counts(resamples):
+        block, start = means[start : start + len(counts)], start + len(counts)
+        sums, sizes = counts.astype(results.dtype, copy=False) @ results.T, counts @ answered.T
+        np.divide(sums, n_items, out=block, dtype=np.float64)
+        # A model keeps its score in a draw that misses all of its items.
+        own = np.tile(benchmark.scores[rows[holed]], (len(counts), 1))
+        block[:, holed] = np.divide(sums[:, holed], sizes, out=own, where=sizes > 0)
+    return means
 
 
 def _binomial(scores: Floats, n_items: Ints, resamples: int, seed: int) -> Floats:
