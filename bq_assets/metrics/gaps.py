@@ -1,6 +1,7 @@
 """Whether a gap between two models' scores is real. Its p-value and its interval always agree."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -11,6 +12,7 @@ from bq_assets.metrics.resampling import ScoreSample
 
 ALPHA = 0.05
 POWER = 0.8
+_CELLS_IN_CACHE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,14 @@ def size_behind(benchmark: Benchmark, row: int) -> int | None:
     return int((~np.isnan(benchmark.results[row])).sum()) or benchmark.listed_size(row)
 
 
+def sizes_behind(benchmark: Benchmark) -> Ints:
+    """`size_behind` for every model, with 0 where it is unknown."""
+    sizes: Ints = (~np.isnan(benchmark.results)).sum(axis=1)
+    for row in np.flatnonzero(sizes == 0).tolist():
+        sizes[row] = benchmark.listed_size(row) or 0
+    return sizes
+
+
 def is_pairable(benchmark: Benchmark, a: int, b: int) -> bool:
     """Whether two models have results on some of the very same items."""
     return not benchmark.item_problem and not np.isnan(benchmark.results[a] - benchmark.results[b]).all()
@@ -123,3 +133,22 @@ def gap_between(benchmark: Benchmark, a: int, b: int) -> Gap | None:
         return gap
     size = min(size_behind(benchmark, a) or 0, size_behind(benchmark, b) or 0)
     return unpaired_gap(float(benchmark.scores[a]), float(benchmark.scores[b]), size) if size else None
+
+
+def gaps_between(benchmark: Benchmark, pairs: Sequence[tuple[int, int]]) -> list[Gap | None]:
+    """What `gap_between` gives for each pair. Pairs that lack no result are computed together."""
+    n_items = benchmark.results.shape[1]
+    if benchmark.item_problem or not n_items:
+        return [gap_between(benchmark, *pair) for pair in pairs]
+    gaps, step = [], max(1, _CELLS_IN_CACHE // n_items)
+    for start in range(0, len(pairs), step):
+        some = pairs[start : start + step]
+        a, b = np.array(some).T
+        # Rows that are contiguous are summed in the same order as a single one.
+        differences = np.subtract(benchmark.results[a], benchmark.results[b], order="C")
+        means, variances = differences.mean(axis=1).tolist(), differences.var(axis=1).tolist()
+        gaps += [
+            gap_between(benchmark, *pair) if math.isnan(mean) else Gap(mean, variance, n_items)
+            for pair, mean, variance in zip(some, means, variances, strict=True)
+        ]
+    return gaps

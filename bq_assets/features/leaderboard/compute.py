@@ -45,12 +45,7 @@ def rank_entrants(
     """Every entry's standing, the best first, and what is said of them all."""
     benchmark, fault = entrants.benchmark, scale_fault(entrants.benchmark)
     scores, models = benchmark.scores, benchmark.models
-    entries = [
-        _from_trials(results, matrix.trials.take(np.array([row]), entrants.columns), k, is_share=not fault)
-        if matrix.runs[row].reported is None
-        else _Entry({"cost": None}, ["No error rate, pass_all or pass_any for {}: these need item results."])
-        for row, results in zip(entrants.rows.tolist(), benchmark.results, strict=True)
-    ]
+    entries = _entries(matrix, entrants, k, is_share=not fault)
     _settle_error_rates(matrix, entrants.rows, entries)
     costs = _settle_costs([matrix.runs[row] for row in entrants.rows], entries)
     columns: dict[str, list[Any]] = {}
@@ -92,11 +87,11 @@ def rank_entrants(
 
 def _settle_error_rates(matrix: ResultMatrix, rows: Ints, entries: list[_Entry]) -> None:
     """Give each entry with item results its error rate. It is 0 only if its files would have shown an error."""
-    recording = {*matrix.remarks.models_recording_errors}
+    recording, recorded = {*matrix.remarks.models_recording_errors}, matrix.recorded_trials
     for row, entry in zip(rows, entries, strict=True):
         if "n_trials" not in entry.values:
             continue
-        if matrix.runs[row].model in recording or matrix.trials.errors[row].any():
+        if matrix.runs[row].model in recording or (recorded and recorded.errors[row].any()):
             entry.values["error_rate"] = entry.values["n_errors"] / entry.values["n_trials"]
         else:
             entry.values["n_errors"] = None
@@ -128,6 +123,28 @@ def _settle_costs(runs: list[ModelRun], entries: list[_Entry]) -> Floats:
                 "trial. Give every entry's cost in the same way."
             )
     return costs
+
+
+def _entries(matrix: ResultMatrix, entrants: Entrants, k: int | None, *, is_share: bool) -> list[_Entry]:
+    """What each entry's own trials show."""
+    results, entries = entrants.benchmark.results, []
+    # Most results are one trial each, and these are counted for all entries at once.
+    is_single = matrix.recorded_trials is None and is_share and (k or 1) == 1
+    sizes, solved, failed = (
+        cells.sum(axis=1).tolist() for cells in (~np.isnan(results), results == 1, results == 0)
+    )
+    for place, row in enumerate(entrants.rows.tolist()):
+        if matrix.runs[row].reported is not None:
+            note = "No error rate, pass_all or pass_any for {}: these need item results."
+            entries.append(_Entry({"cost": None}, [note]))
+        elif is_single and solved[place] + failed[place] == sizes[place] > 0:
+            rate = solved[place] / sizes[place]
+            values = {"n_trials": sizes[place], "n_errors": 0, "cost": None, "k": 1}
+            entries.append(_Entry(values | {"pass_all": rate, "pass_any": rate}, noise=Noise(None, 1.0)))
+        else:
+            trials = matrix.trials.take(np.array([row]), entrants.columns)
+            entries.append(_from_trials(results[place], trials, k, is_share=is_share))
+    return entries
 
 
 def _from_trials(results: Floats, trials: Trials, k: int | None, *, is_share: bool) -> _Entry:

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from bq_assets.metrics import Benchmark, Floats
-from bq_assets.metrics.gaps import size_behind
+from bq_assets.metrics.gaps import sizes_behind
 from bq_assets.metrics.intervals import wilson_bound
 
 
@@ -17,9 +17,11 @@ def score_intervals(benchmark: Benchmark, confidence: float) -> tuple[Floats, Fl
     Coull's added failures and successes, so that a few results which happen to agree give no narrow interval.
     """
     z, scores = NormalDist().inv_cdf((1 + confidence) / 2), benchmark.scores
-    sizes = np.array([size_behind(benchmark, row) or np.nan for row in range(len(scores))])
+    sizes = np.where(known := sizes_behind(benchmark), known, np.nan)
     centre = (scores * sizes + z * z / 2) / (sizes + z * z)
-    shortfall = np.array([np.nansum(results * (1 - results)) for results in benchmark.results])
+    shortfalls = np.multiply(benchmark.results, 1 - benchmark.results, order="C")
+    shortfalls[np.isnan(shortfalls)] = 0
+    shortfall = shortfalls.sum(axis=1)
     effective = sizes / (1 - shortfall / ((sizes + z * z) * centre * (1 - centre)))
     low, high = (wilson_bound(scores, effective, end) for end in (-z, z))
     return np.where(scores == 0, 0 * sizes, low.clip(0, scores)), high.clip(scores, 1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bq_assets.metrics import Benchmark, Bools, Floats, Ints
-from bq_assets.metrics.gaps import ALPHA, size_behind
+from bq_assets.metrics.gaps import ALPHA, sizes_behind
 
 # Entries are set against all the others this many at a time, which bounds the memory.
 BLOCK = 256
@@ -21,7 +21,7 @@ def rank_ranges(benchmark: Benchmark, tie: float) -> tuple[Ints, Ints]:
     """The best and the worst rank that each entry could hold. Each range holds at the level `ALPHA` by itself."""
     n = len(benchmark.models)
     best, worst = ranks_of(benchmark.scores, tie), n + 1 - ranks_of(-benchmark.scores, tie)
-    if n < 2 or not any(size_behind(benchmark, row) for row in range(n)):
+    if n < 2 or not sizes_behind(benchmark).any():
         return np.ones_like(best), np.full_like(worst, n)
     for rows, gaps, p_values in pairwise_tests(benchmark):
         is_rival = np.arange(n) != rows[:, None]
@@ -59,7 +59,7 @@ def pairwise_tests(benchmark: Benchmark) -> Iterator[tuple[Ints, Floats, Floats]
     from scipy.special import erfc
 
     scores, results = benchmark.scores, benchmark.results
-    sizes = np.array([size_behind(benchmark, row) or 0 for row in range(len(scores))], float)
+    sizes = sizes_behind(benchmark).astype(float)
     sums = _PairedSums(results[:, :0] if benchmark.item_problem else results)
     spreads = scores * (1 - scores)
     for start in range(0, len(scores), BLOCK):
@@ -88,11 +88,18 @@ class _PairedSums:
         self.holed_squares = self.holed**2
         self.totals = self.values.sum(axis=1) - self.holed.sum(axis=1)
         self.squares = np.einsum("mi,mi->m", self.values, self.values) - self.holed_squares.sum(axis=1)
+        # Single precision is twice as fast, and sums of ones are exact in it.
+        if results.shape[1] < 2**24 and ((self.values == 0) | (self.values == 1)).all():
+            self.values = self.values.astype(np.float32)
 
     def against_all(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
         """The number of shared items, the sum of the differences on them, and the sum of their squares."""
         known, holed, holed_squares = self.known, self.holed, self.holed_squares
-        shared = self.n_whole * (self.has_items[rows, None] & self.has_items) + known[rows] @ known.T
-        total = self.totals[rows, None] - self.totals + holed[rows] @ known.T - known[rows] @ holed.T
+        shared = self.n_whole * (self.has_items[rows, None] & self.has_items).astype(np.float64)
+        total = self.totals[rows, None] - self.totals
         squares = self.squares[rows, None] + self.squares - 2 * (self.values[rows] @ self.values.T)
-        return shared, total, squares + holed_squares[rows] @ known.T + known[rows] @ holed_squares.T
+        if known.size:
+            shared += known[rows] @ known.T
+            total = total + holed[rows] @ known.T - known[rows] @ holed.T
+            squares = squares + holed_squares[rows] @ known.T + known[rows] @ holed_squares.T
+        return shared, total, squares

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bq_assets.metrics import Benchmark
-from bq_assets.metrics.gaps import Gap, gap_between, is_pairable
+from bq_assets.metrics.gaps import Gap, gaps_between, is_pairable
 from bq_assets.metrics.matrix import Trials
 from bq_assets.wording import count, percent
 
@@ -80,8 +80,8 @@ def resolution_of(benchmark: Benchmark, noises: list[Noise | None]) -> Resolutio
 
     An entry without repeated trials is taken to be as noisy as the mean of those that have them.
     """
-    order = np.argsort(benchmark.scores, kind="stable").tolist()
-    gaps = {pair: gap for pair in pairwise(order) if (gap := gap_between(benchmark, *pair))}
+    pairs = list(pairwise(np.argsort(benchmark.scores, kind="stable").tolist()))
+    gaps = {pair: gap for pair, gap in zip(pairs, gaps_between(benchmark, pairs), strict=True) if gap}
     if not gaps:
         return None
     measured = [noise.of_a_trial for noise in noises if noise and noise.of_a_trial is not None]

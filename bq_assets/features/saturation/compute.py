@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from bq_assets.features.saturation.tables import Saturation
 from bq_assets.metrics import Benchmark
-from bq_assets.metrics.gaps import critical_z, gap_between, scale_fault, size_behind
+from bq_assets.metrics.gaps import critical_z, gaps_between, scale_fault, size_behind
 from bq_assets.metrics.intervals import wilson_bound
 
 MIN_MODELS = 3
@@ -84,8 +84,9 @@ def assess(benchmark: Benchmark, chance: float, ceiling: Ceiling) -> Saturation:
 def tied_with_best(benchmark: Benchmark, order: list[int]) -> list[str] | None:
     """The best model and those that it does not clearly beat. None where a gap cannot be tested."""
     tied = [benchmark.models[order[0]]]
-    for row in order[1:]:
-        if (gap := gap_between(benchmark, order[0], row)) is None:
+    gaps = gaps_between(benchmark, [(order[0], row) for row in order[1:]])
+    for row, gap in zip(order[1:], gaps, strict=True):
+        if gap is None:
             return None
         if gap.mean <= 0 or not gap.is_real(len(order) - 1):
             tied.append(benchmark.models[row])
