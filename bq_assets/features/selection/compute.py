@@ -11,6 +11,7 @@ from bq_assets.metrics import Bools, Floats, Ints
 from bq_assets.metrics.cad import inversions_by_item
 from bq_assets.metrics.draws import ItemDraws, nameless_draws
 from bq_assets.metrics.matrix import known_means
+from bq_assets.metrics.records import Singles
 
 METHODS = ("default", "paper", "random")
 
@@ -126,22 +127,37 @@ def _most_informative(curves: ItemCurves, subjects: Ints, quotas: Ints) -> Bools
     is_open, left = np.ones(len(subjects), dtype=bool), quotas.copy()
     size = int(quotas.sum())
     n_rounds = min(size, _ROUNDS)
-    for n_taken in np.diff(np.arange(n_rounds + 1) * size // n_rounds):
-        solved = np.linalg.inv(precision).astype(np.float32) @ design
+    solved = np.empty_like(design)
+    for n_taken in np.diff(np.arange(n_rounds + 1) * size // n_rounds).tolist():
+        np.matmul(np.linalg.inv(precision).astype(np.float32), design, out=solved)
         rest = design @ is_open.astype(np.float32)
         with_total = (rest[:, None] @ solved)[:, 0] + noise
         gains = (with_total**2 / (np.einsum("aei,aei->ai", solved, design) + noise)).sum(axis=0)
-        candidates = np.flatnonzero(is_open & (left[subjects] > 0))
-        taken = []
-        for item in candidates[np.argsort(-gains[candidates], kind="stable")]:
-            if left[subjects[item]]:
-                left[subjects[item]] -= 1
-                taken.append(item)
-                if len(taken) == n_taken:
-                    break
+        taken = _best_within_quotas(gains, is_open, subjects, left, n_taken)
         is_open[taken] = False
-        precision += (design[:, :, taken] / noise[:, None, taken]) @ design[:, :, taken].swapaxes(1, 2)
+        left -= np.bincount(subjects[taken], minlength=len(left))
+        added = design[:, :, taken]
+        precision += (added / noise[:, None, taken]) @ added.swapaxes(1, 2)
     return ~is_open
+
+
+def _best_within_quotas(gains: Singles, is_open: Bools, subjects: Ints, left: Ints, n: int) -> Ints:
+    """The `n` open items that gain most, the best first, with no more of a subject than it has `left`."""
+    candidates = np.flatnonzero(is_open & (left[subjects] > 0))
+    losses = -gains[candidates]
+    # Only the best few need sorting, unless they overfill a subject.
+    few = np.flatnonzero(losses <= np.partition(losses, n - 1)[n - 1])
+    best: Ints = candidates[few[np.argsort(losses[few], kind="stable")[:n]]]
+    if len(best) == n and (np.bincount(subjects[best], minlength=len(left)) <= left).all():
+        return best
+    ranked, room, taken = candidates[np.argsort(losses, kind="stable")], left.tolist(), []
+    for item, subject in zip(ranked.tolist(), subjects[ranked].tolist(), strict=True):
+        if room[subject]:
+            room[subject] -= 1
+            taken.append(item)
+            if len(taken) == n:
+                break
+    return np.array(taken)
 
 
 def _quotas(counts: Ints, size: int) -> Ints:

@@ -14,6 +14,8 @@ from bq_assets.metrics.irt import logistic, newton_step
 from bq_assets.metrics.matrix import known_means
 
 ABILITY_GRID = np.linspace(-9, 9, 145)
+# The scale of an item's departures, over the standard deviation of its noise.
+SCALE_TO_NOISE = 2
 
 # Prior standard deviations: of slope and ease in logits, and of the bumps in results.
 _SLOPE_SPREAD, _EASE_SPREAD = 0.5, 3.0
@@ -50,13 +52,17 @@ class ItemCurves:
         sharp = abilities[:, None] * self.slopes[items] + self.ease[items]
         return np.asarray(sharp * _damping(variance))
 
-    def at(self, ability: float) -> tuple[Floats, Floats, Floats, Floats]:
-        """For each item: the expected result, its noise, its rise with ability, and the scale of departures."""
-        damping = _damping(np.array([1, ability, ability**2]) @ self.logit_variance)
-        expected = logistic(damping * (ability * self.slopes + self.ease))
+    def at(self, ability: float | Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """For each item: the expected result, its noise, its rise with ability, and the scale of departures.
+
+        An array of abilities gives a row for each.
+        """
+        own = np.asarray(ability)[..., np.newaxis]
+        damping = _damping(np.concatenate([np.ones_like(own), own, own**2], axis=-1) @ self.logit_variance)
+        expected = logistic(damping * (own * self.slopes + self.ease))
         variance = expected * (1 - expected)
         noise = variance + _NOISE_FLOOR
-        return expected, noise, damping * self.slopes * variance, 2 * np.sqrt(noise)
+        return expected, noise, damping * self.slopes * variance, SCALE_TO_NOISE * np.sqrt(noise)
 
 
 def fit_item_curves(results: Floats) -> ItemCurves:
@@ -84,8 +90,10 @@ def _fit(results: Floats) -> ItemCurves:
     abilities -= abilities.sum() / max(1, n_models)
     powers = np.vander(abilities, 3, increasing=True).T
     observed = powers[:2] @ results
+    # Models with one score have one ability, and the logistic function is most of the cost.
+    levels, level_of = np.unique(abilities, return_inverse=True)
     for _ in range(_NEWTON_STEPS):
-        expected = logistic(abilities[:, None] * slopes + ease)
+        expected = logistic(levels[:, None] * slopes + ease)[level_of]
         ease_gradient, slope_gradient = observed - powers[:2] @ expected
         ease_gradient -= ease / _EASE_SPREAD**2
         slope_gradient -= (slopes - 1) / _SLOPE_SPREAD**2
@@ -97,7 +105,9 @@ def _fit(results: Floats) -> ItemCurves:
         slopes += np.clip(slope_step, -0.5, 0.5)
         slopes = np.maximum(slopes, _LOWEST_SLOPE)
     bumps = _BUMP_SPREAD * np.exp(-(((logistic(ease)[:, None] - _BUMP_CENTRES) / _BUMP_CENTRES[1]) ** 2))
-    residuals = (results - logistic(abilities[:, None] * slopes + ease))[np.argsort(abilities, kind="stable")]
+    residuals = (results - logistic(levels[:, None] * slopes + ease)[level_of])[
+        np.argsort(abilities, kind="stable")
+    ]
     logit_variance = np.array([on_slope, -2 * on_both, on_ease]) / (on_ease * on_slope - on_both**2)
     return ItemCurves(abilities, slopes, ease, np.column_stack([bumps, _patterns(residuals)]), logit_variance)
 
