@@ -1,5 +1,6 @@
 """A verdict on each item of a benchmark, with its evidence."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +13,7 @@ from bq_assets.features.items.answers import Answers, answers_of, commonest
 from bq_assets.features.items.subjects import clusters
 from bq_assets.features.items.suspect_words import PRECISION, cluster_sentence
 from bq_assets.features.items.tables import ItemQuality, ItemSummary
-from bq_assets.metrics import Benchmark, Floats, Ints, Member, ResultMatrix
+from bq_assets.metrics import Benchmark, Bools, Floats, Ints, Member, ResultMatrix
 from bq_assets.metrics.cad import family_pairs, inversions_by_item, measure_cad
 from bq_assets.metrics.ds import measure_ds
 from bq_assets.metrics.irt import guessing_floor
@@ -32,11 +33,12 @@ def audit_of(matrix: ResultMatrix) -> KeyAudit | None:
 
 def _audit_inputs(matrix: ResultMatrix) -> tuple[list[Item], Floats, Answers | None] | None:
     """The item set, with the results and answers of the models that have any. None if none has."""
-    has_results = np.asarray(~np.isnan(matrix.benchmark.results).all(axis=1))
+    results = matrix.benchmark.results
+    has_results = np.asarray(~np.isnan(results).all(axis=1))
     if not has_results.any():
         return None
     items = [item for item in matrix.items if item.in_item_set]
-    results = matrix.benchmark.results[has_results]
+    results = np.ascontiguousarray(results) if has_results.all() else results[has_results]
     return items, results, answers_of(matrix, has_results, results, items)
 
 
@@ -51,30 +53,36 @@ def _audit(
     audit = audit_keys(results, answers.wrong if answers else None, chance, subjects)
     reviewed = set(matrix.remarks.reviewed)
     unread = np.array([item.item not in reviewed for item in items])
-    weak, strong = _thirds(results)
+    backward = audit.backward & unread
+    if backward.any():
+        backward &= np.greater(*_thirds(results, _strongest_first(results)))
     return replace(
-        audit,
-        suspicion=audit.suspicion * unread,
-        suspect=audit.suspect & unread,
-        backward=audit.backward & unread & (weak > strong),
+        audit, suspicion=audit.suspicion * unread, suspect=audit.suspect & unread, backward=backward
     )
 
 
+def _scores(results: Floats) -> Floats:
+    """Each model's mean result. The plain mean is several times as fast, where none is missing."""
+    scores: Floats = results.mean(axis=1)
+    return known_means(results) if np.isnan(scores).any() else scores
+
+
 def _strongest_first(results: Floats) -> Ints:
-    return np.argsort(np.nanmean(results, axis=1), kind="stable")[::-1]
+    return np.argsort(_scores(results), kind="stable")[::-1]
 
 
-def _thirds(results: Floats) -> tuple[Floats, Floats]:
+def _thirds(results: Floats, order: Ints) -> tuple[Floats, Floats]:
     """Each item's mean result among the weakest third of the models, and among the strongest."""
-    order, third = _strongest_first(results), max(1, len(results) // 3)
+    third = max(1, len(results) // 3)
     return known_means(results[order[-third:]], 0), known_means(results[order[:third]], 0)
 
 
-def _strongest_failing(results: Floats) -> Ints:
+def _strongest_failing(results: Floats, order: Ints, n_seen: Ints) -> Ints:
     """For each item, the number of its strongest models if they all score 0 on it, else 0."""
-    ranked = results[_strongest_first(results)]
+    # No item's strongest models lie further down than this, even if all that it lacks are at the top.
+    ranked = results[order[: _STRONGEST + len(results) - n_seen.min()]]
     places = (~np.isnan(ranked)).cumsum(axis=0)
-    n_strongest = np.clip(places[-1] // 3, 1, _STRONGEST)
+    n_strongest = np.clip(n_seen // 3, 1, _STRONGEST)
     return np.where(((ranked > 0) & (places <= n_strongest)).any(axis=0), 0, n_strongest)
 
 
@@ -89,30 +97,31 @@ def classify_items(
     obstacle, audit = benchmark.item_problem or _obstacle(results), _audit(matrix, items, results, answers)
 
     seen = ~np.isnan(results)
-    n_seen, solved = seen.sum(axis=0), np.nansum(results, axis=0)
-    order, (weak, strong), n_failing = (
-        _strongest_first(results),
-        _thirds(results),
-        _strongest_failing(results),
-    )
+    right, order = np.where(seen, results, 0), _strongest_first(results)
+    n_seen, solved = seen.sum(axis=0), right.sum(axis=0)
+    (weak, strong), n_failing = _thirds(results, order), _strongest_failing(results, order, n_seen)
     sums, comparisons = inversions_by_item(benchmark.results, family_pairs(benchmark.models, members))
     rates = _ratio(sums, comparisons * (not benchmark.item_problem))
     suspicion = audit.suspicion if audit else np.full(len(items), np.nan)
     numbers = {
         "suspicion": suspicion,
         "difficulty": 1 - _ratio(solved, n_seen),
-        "discrimination": _discrimination(results),
+        "discrimination": _discrimination(right, seen),
         "inversion_rate": rates,
         "item_cad": np.exp(-settings.lambda_ * rates),
     }
     columns = {name: np.where(np.isnan(v), np.array(None), v).tolist() for name, v in numbers.items()}
     originals = _originals(items, results, answers.wrong if answers else None)
 
+    # The loop reads single values, which lists give far faster than arrays.
+    n_seen, solved, weak, strong, n_failing = (
+        each.tolist() for each in (n_seen, solved, weak, strong, n_failing)
+    )
     rows = []
     for rank, i in enumerate(np.lexsort((numbers["discrimination"], -suspicion)).tolist(), 1):
-        item, models = items[i], count(int(n_seen[i]), "model")
+        item, models = items[i], count(n_seen[i], "model")
         verdict, evidence = "fine", f"{models} scored {solved[i] / max(n_seen[i], 1):.0%}"
-        if len(order) > 2 and not np.isnan(strong[i] + weak[i]):
+        if len(order) > 2 and not math.isnan(strong[i] + weak[i]):
             evidence = f"The strongest third of models scored {strong[i]:.0%}, the weakest {weak[i]:.0%}"
         if not n_seen[i]:
             verdict, evidence = "unknown", "No counted model has a result"
@@ -136,7 +145,7 @@ def classify_items(
             )
         consensus, share, suggested = None, None, None
         if answers and (top := commonest(answers.given[order, i]))[1]:
-            consensus, share = answers.texts[top[0]], top[1] / int(n_seen[i])
+            consensus, share = answers.texts[top[0]], top[1] / n_seen[i]
             rival = int(audit.rivals[i]) if audit and audit.suspect[i] else -1
             suggested = answers.texts[rival] if rival >= 0 else None
             if suggested or (top[1] > solved[i] and top[0] in answers.wrong[:, i]):
@@ -177,7 +186,7 @@ def _obstacle(results: Floats) -> str | None:
     """Why the items cannot be audited, if they cannot."""
     if len(results) < LEAST_MODELS or results.shape[1] < LEAST_ITEMS:
         return f"it needs item results of {LEAST_MODELS} models on {LEAST_ITEMS} items"
-    return None if np.ptp(np.nanmean(results, axis=1)) > 1e-9 else "every model has the same score"
+    return None if np.ptp(_scores(results)) > 1e-9 else "every model has the same score"
 
 
 def _with_outlook(
@@ -231,12 +240,16 @@ def _originals(items: Sequence[Item], results: Floats, answers: Ints | None) -> 
     return originals
 
 
-def _discrimination(results: Floats) -> Floats:
-    """Each item's correlation with the models' scores on the other items."""
-    seen, right = ~np.isnan(results), np.nan_to_num(results)
-    rest = (right.sum(axis=1)[:, None] - right) / np.maximum(seen.sum(axis=1) - 1, 1)[:, None] * seen
+def _discrimination(right: Floats, seen: Bools) -> Floats:
+    """Each item's correlation with the models' scores on the other items. `right` is 0 where not `seen`."""
+    y = right.sum(axis=1)[:, None] - right
+    y /= np.maximum(seen.sum(axis=1) - 1, 1)[:, None]
+    y *= seen
     n_seen = np.maximum(seen.sum(axis=0), 1)
-    x, y = ((values - values.sum(axis=0) / n_seen) * seen for values in (right, rest))
+    x = right - right.sum(axis=0) / n_seen
+    y -= y.sum(axis=0) / n_seen
+    x *= seen
+    y *= seen
     xy, xx, yy = (np.einsum("mi,mi->i", a, b) for a, b in ((x, y), (x, x), (y, y)))
     return _ratio(xy, np.sqrt(xx * yy)).clip(-1, 1)
 

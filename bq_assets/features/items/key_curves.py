@@ -56,7 +56,9 @@ def fit_mixture(results: Floats, chance: float) -> Mixture:
 
     `results` is models × items, with NaN where missing. Every model must have some results.
     """
-    seen, right = (~np.isnan(results)).astype(np.float32), np.nan_to_num(results).astype(np.float32)
+    missing, right = np.isnan(results), results.astype(np.float32)
+    right[missing] = 0
+    seen = (~missing).astype(np.float32)
     scores = (right.sum(axis=1, dtype=float) + 0.5) / (seen.sum(axis=1, dtype=float) + 1)
     abilities = log_odds(scores)
     abilities = (abilities - abilities.mean()) / max(abilities.std(), 1e-6)
