@@ -15,10 +15,10 @@ from bq_assets.config.settings import MetricSettings
 from bq_assets.features.leaderboard.compute import rank_entrants
 from bq_assets.features.leaderboard.entrants import on_all_items
 from bq_assets.features.leaderboard.intervals import score_intervals
-from bq_assets.features.leaderboard.ranks import pairwise_tests, rank_ranges, ranks_of
+from bq_assets.features.leaderboard.ranks import pairwise_tests, rank_ranges
 from bq_assets.features.leaderboard.resolution import Noise, resolution_of
 from bq_assets.metrics import Benchmark, Floats, ResultMatrix
-from bq_assets.metrics.gaps import ALPHA, gap_between
+from bq_assets.metrics.gaps import ALPHA, gap_between, ranks_of
 from bq_assets.metrics.matrix import Item, ModelRun, Remarks
 
 BOARDS, TIE = 1000, 1e-9

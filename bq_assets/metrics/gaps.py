@@ -60,6 +60,12 @@ class Gap:
         )
 
 
+def ranks_of(scores: Floats, tie: float) -> Ints:
+    """One more than the number of higher scores, so that tied entries share a rank. NaN comes last."""
+    scores = np.nan_to_num(scores, nan=-np.inf)
+    return len(scores) + 1 - np.searchsorted(np.sort(scores), scores + tie, side="right")
+
+
 def critical_z(n_tests: int) -> float:
     """The two-sided critical value of a standard normal at `ALPHA`, shared among `n_tests` tests."""
     return NormalDist().inv_cdf(1 - ALPHA / 2 / n_tests)

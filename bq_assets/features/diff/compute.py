@@ -16,14 +16,15 @@ from bq_assets.features.diff.intervals import (
 )
 from bq_assets.features.diff.pairing import Pairs, pair_items
 from bq_assets.features.diff.runs import Run
+from bq_assets.features.quality.errored_trials import MOST
 from bq_assets.metrics.records import Floats, Ints
 from bq_assets.wording import count, listing
 
 # The gravest first.
 VERDICTS = ("worse", "missing", "unclear", "better", "same")
 FAILING = ("worse", "missing")
-# NEW is missing if it lacks more than this share of BASE's items, or if more than this share of its trials errored.
-MOST_ABSENT, MOST_ERRORS = 0.1, 0.5
+# NEW is missing if it lacks more than this share of BASE's items, or if more than `MOST` of its trials errored.
+MOST_ABSENT = 0.1
 # Results this close are equal: one number may have been stored in single precision.
 ROUNDING = 1e-6
 
@@ -215,7 +216,7 @@ def _cautions(base: Run, new: Run) -> list[str]:
 
 
 def _mostly_errored(run: Run, columns: slice | Ints = slice(None)) -> bool:
-    return bool(run.trials.errors[0, columns].sum() > MOST_ERRORS * run.trials.attempted[0, columns].sum())
+    return bool(run.trials.errors[0, columns].sum() > MOST * run.trials.attempted[0, columns].sum())
 
 
 def _note_errors(change: Change, base: Run | None, new: Run | None) -> None:

@@ -11,13 +11,13 @@ from bq_assets.config.settings import MetricSettings
 from bq_assets.features.leaderboard.costs import comparable, frontier, mean_cost
 from bq_assets.features.leaderboard.entrants import Entrants
 from bq_assets.features.leaderboard.intervals import score_intervals
-from bq_assets.features.leaderboard.ranks import rank_ranges, ranks_of
+from bq_assets.features.leaderboard.ranks import rank_ranges
 from bq_assets.features.leaderboard.reliability import is_flaky, is_right_or_wrong, pass_rates
 from bq_assets.features.leaderboard.resolution import Noise, noise_of, resolution_of
 from bq_assets.features.leaderboard.tables import Standing, Summary
 from bq_assets.grouping import grouped
 from bq_assets.metrics import Benchmark, Floats, Ints, ResultMatrix
-from bq_assets.metrics.gaps import scale_fault
+from bq_assets.metrics.gaps import ranks_of, scale_fault
 from bq_assets.metrics.matrix import ModelRun, Trials, known_means
 from bq_assets.wording import count, listing
 

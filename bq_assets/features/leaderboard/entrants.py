@@ -7,9 +7,9 @@ import numpy as np
 
 from bq_assets.config.settings import MetricSettings
 from bq_assets.errors import InputError
-from bq_assets.features.leaderboard.ranks import ranks_of
 from bq_assets.intake.results.item_set import covers
 from bq_assets.metrics import Benchmark, Bools, Ints, ResultMatrix
+from bq_assets.metrics.gaps import ranks_of
 from bq_assets.metrics.matrix import known_means
 from bq_assets.wording import count, listing
 

@@ -5,16 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from bq_assets.metrics import Benchmark, Bools, Floats, Ints
-from bq_assets.metrics.gaps import ALPHA, sizes_behind
+from bq_assets.metrics.gaps import ALPHA, ranks_of, sizes_behind
 
 # Entries are set against all the others this many at a time, which bounds the memory.
 BLOCK = 256
-
-
-def ranks_of(scores: Floats, tie: float) -> Ints:
-    """One more than the number of higher scores, so that tied entries share a rank. NaN comes last."""
-    scores = np.nan_to_num(scores, nan=-np.inf)
-    return len(scores) + 1 - np.searchsorted(np.sort(scores), scores + tie, side="right")
 
 
 def rank_ranges(benchmark: Benchmark, tie: float) -> tuple[Ints, Ints]:

@@ -8,6 +8,7 @@ import numpy as np
 from bq_assets.findings import Finding, Weight
 from bq_assets.metrics import Bools, Floats, Member, ResultMatrix
 from bq_assets.metrics.cad import family_pairs, inversions_by_item
+from bq_assets.metrics.gaps import ranks_of
 from bq_assets.metrics.matrix import known_means
 from bq_assets.readers.formats.cells import in_toml
 from bq_assets.wording import count, listing, percent
@@ -16,7 +17,6 @@ from bq_assets.wording import count, listing, percent
 MANY, MOST = 0.1, 0.5
 # Two models change places only if one is ahead by more than this in one of the two rankings.
 _CLEAR_LEAD = 0.02
-_TIE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Errored:
 
 
 def error_findings(
-    matrix: ResultMatrix, members: Mapping[str, Member], low_cad: float | None
+    matrix: ResultMatrix, members: Mapping[str, Member], low_cad: float | None, tie: float
 ) -> Iterator[Finding]:
     """One finding, if any trial errored. `low_cad` is the benchmark's CAD if that is below its threshold."""
     if matrix.recorded_trials is None or not matrix.trials.errors.any() or matrix.remarks.item_problem:
@@ -63,7 +63,7 @@ def error_findings(
         return
     counted = np.array([run.counted for run in runs])
     models = [run.model for run in runs if run.counted]
-    swap = _largest_swap(models, failed[counted], skipped[counted])
+    swap = _largest_swap(models, failed[counted], skipped[counted], tie)
     results = matrix.results[np.ix_(rows, items)][counted]
     is_cause = low_cad is not None and _cause_inversions(
         results, trials.without_errors[counted], family_pairs(models, members)
@@ -111,10 +111,13 @@ def _lost_items(matrix: ResultMatrix) -> Bools:
     return np.asarray(is_tried & has_gap & ~matrix.in_item_set)
 
 
-def _largest_swap(models: list[str], failed: Floats, skipped: Floats) -> tuple[str, str] | None:
+def _largest_swap(models: list[str], failed: Floats, skipped: Floats, tie: float) -> tuple[str, str] | None:
     """The two models whose order depends most on how errors count, with the leader without errors first."""
     behind, ahead = failed[None] - failed[:, None], skipped[:, None] - skipped[None]
-    swaps = (behind > _TIE) & (ahead > _TIE) & (np.fmax(behind, ahead) > _CLEAR_LEAD)
+    if_failed, if_skipped = ranks_of(failed, tie), ranks_of(skipped, tie)
+    swaps = (if_failed[:, None] > if_failed) & (if_skipped[:, None] < if_skipped)
+    # A model whose trials all errored has no score without them, and so no lead.
+    swaps &= np.maximum(behind, ahead) > _CLEAR_LEAD
     if not swaps.any():
         return None
     first, second = np.unravel_index(np.where(swaps, behind + ahead, 0).argmax(), swaps.shape)

@@ -120,7 +120,7 @@ def _own_findings(
     training: Assessment,
 ) -> Iterator[Finding]:
     yield from matrix.remarks.findings
-    yield from error_findings(matrix, members, breaches.get("cad"))
+    yield from error_findings(matrix, members, breaches.get("cad"), settings.tie)
     yield from broken_run_findings(matrix, members)
     yield from saturation_findings(matrix, breaches.get("ds"), is_followed=training.n_sure > 0)
     if "cad" in breaches and (report := inversions_of(matrix, members, settings)):

@@ -2,13 +2,14 @@
 
 from bq_assets.features.rescoring.tables import Rescored
 from bq_assets.metrics import ResultMatrix
+from bq_assets.metrics.gaps import ranks_of
 
-_TIE = 1e-9
 
-
-def before_and_after(name: str, before: ResultMatrix | None, after: ResultMatrix | None) -> list[Rescored]:
+def before_and_after(
+    name: str, before: ResultMatrix | None, after: ResultMatrix | None, tie: float
+) -> list[Rescored]:
     """The models that count in either matrix, the best now first."""
-    old, new = _standings(before), _standings(after)
+    old, new = _standings(before, tie), _standings(after, tie)
     rows = []
     for model in dict.fromkeys([*new, *old]):
         (was, had), (now, has) = (side.get(model, (None, None)) for side in (old, new))
@@ -25,12 +26,12 @@ def before_and_after(name: str, before: ResultMatrix | None, after: ResultMatrix
     return rows
 
 
-def _standings(matrix: ResultMatrix | None) -> dict[str, tuple[float, int]]:
+def _standings(matrix: ResultMatrix | None, tie: float) -> dict[str, tuple[float, int]]:
     """By model, its score and rank, the best first."""
     if matrix is None:
         return {}
     models, scores = matrix.benchmark.models, matrix.benchmark.scores
-    ranks = [1 + int((scores > score + _TIE).sum()) for score in scores]
+    ranks = ranks_of(scores, tie).tolist()
     return {
         model: (score, rank)
         for rank, model, score in sorted(zip(ranks, models, scores.tolist(), strict=True))
