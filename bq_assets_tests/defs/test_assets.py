@@ -33,6 +33,7 @@ def test_the_lineage_reads_from_drops_to_alerts_and_is_described(folder):
     middle = ("metrics", "signals", "items")
     allowed = {
         ("metrics", "signals"),
+        ("items", "signals"),
         *(("intake", each) for each in middle),
         *((each, "monitoring") for each in middle),
     }

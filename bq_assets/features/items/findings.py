@@ -1,6 +1,9 @@
 """What a benchmark's items show about it."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
 
 from bq_assets.features.items.answer_keys import LIKELY
 from bq_assets.features.items.compute import audit_of
@@ -16,21 +19,38 @@ MATERIAL_SHARE = 0.01
 LEAST_LIKELY = 5
 
 
-def item_findings(matrix: ResultMatrix) -> Iterator[Finding]:
-    """Suspects are a caution at most, since nobody has reviewed them."""
+class Doubts(NamedTuple):
+    """What the audit of a benchmark's items holds against them."""
+
+    # By item, the chance that a suspect's key is wrong.
+    suspects: dict[str, float]
+    # The number of other items on which weaker models do better.
+    n_backward: int
+
+
+def doubts_of(matrix: ResultMatrix) -> Doubts:
+    """Audit the items. A run reads the same from `item_quality` instead."""
     if not (audit := audit_of(matrix)):
-        return
-    material, n_items = MATERIAL_SHARE * len(audit.suspect), count(len(audit.suspect), "item")
-    chances = audit.suspicion[audit.suspect]
+        return Doubts({}, 0)
+    suspects = {matrix.benchmark.items[i]: float(audit.suspicion[i]) for i in np.flatnonzero(audit.suspect)}
+    return Doubts(suspects, int((audit.backward & ~audit.suspect).sum()))
+
+
+def item_findings(matrix: ResultMatrix, doubts: Doubts) -> Iterator[Finding]:
+    """Suspects are a caution at most, since nobody has reviewed them."""
+    items = matrix.benchmark.items
+    material, n_items = MATERIAL_SHARE * len(items), count(len(items), "item")
+    chances = np.array([doubts.suspects[item] for item in items if item in doubts.suspects])
     # Hard items that fool every model give some suspects, and most of all where models are few.
     if chances.sum() >= 1:
         is_material = (chances >= LIKELY).sum() >= max(material, LEAST_LIKELY)
         text = f"The models' answers cast doubt on the key of {len(chances):,} of its {n_items}"
-        if found := clusters([item.subject for item in matrix.items if item.in_item_set], audit.suspect):
+        is_suspect = np.array([item in doubts.suspects for item in items])
+        if found := clusters([item.subject for item in matrix.items if item.in_item_set], is_suspect):
             text += f", above all in {listing([each.subject for each in found], 3)}"
         step = f"Read the suspects with {command('review', matrix.name)}. {PRECISION}"
         yield Finding("suspect_keys", Weight.CAUTION if is_material else Weight.NOTE, f"{text}.", step)
-    if n_backward := int((audit.backward & ~audit.suspect).sum()):
+    if n_backward := doubts.n_backward:
         yield Finding(
             "weaker_do_better",
             Weight.CAUTION if n_backward >= material else Weight.NOTE,

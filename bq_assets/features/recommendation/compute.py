@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bq_assets.config.settings import MetricSettings
-from bq_assets.features.items.findings import item_findings
+from bq_assets.features.items.findings import Doubts, doubts_of, item_findings
 from bq_assets.features.leakage.findings import leakage_findings, thin_leaks
 from bq_assets.features.leakage.tables import Leak
 from bq_assets.features.quality.errored_trials import error_findings
@@ -65,10 +65,14 @@ def examine(
     breaches: Mapping[str, float],
     members: Mapping[str, Member],
     settings: MetricSettings,
+    doubts: Doubts | None = None,
 ) -> Examination:
-    """`breaches` holds the benchmark's DS and CAD, each only if it is below its threshold."""
+    """`breaches` holds the benchmark's DS and CAD, each only if it is below its threshold.
+
+    The items are audited here, unless their `doubts` are given.
+    """
     training = assess(matrix)
-    findings = list(_own_findings(matrix, breaches, members, settings, training))
+    findings = list(_own_findings(matrix, breaches, members, settings, training, doubts or doubts_of(matrix)))
     return Examination(
         findings,
         f"{_merit(matrix.benchmark, training)}, and nothing found counts against it.",
@@ -118,6 +122,7 @@ def _own_findings(
     members: Mapping[str, Member],
     settings: MetricSettings,
     training: Assessment,
+    doubts: Doubts,
 ) -> Iterator[Finding]:
     yield from matrix.remarks.findings
     yield from error_findings(matrix, members, breaches.get("cad"), settings.tie)
@@ -125,7 +130,7 @@ def _own_findings(
     yield from saturation_findings(matrix, breaches.get("ds"), is_followed=training.n_sure > 0)
     if "cad" in breaches and (report := inversions_of(matrix, members, settings)):
         yield inversion_finding(matrix.name, report, has_answers=matrix.answers is not None)
-    yield from item_findings(matrix)
+    yield from item_findings(matrix, doubts)
     yield from training_findings(training)
 
 

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import Annotated
 
-from bq_assets.engine import derived, rows_of
+from bq_assets.engine import Session, by_benchmark, derived, rows_of
 from bq_assets.features.agreement.findings import redundancy_findings
 from bq_assets.features.agreement.tables import AGREEMENT, Agreement
 from bq_assets.features.ingest.findings import OwnOrphans, orphan_findings
 from bq_assets.features.ingest.inputs import Matrix, Members, MetricOptions
+from bq_assets.features.items.findings import Doubts
+from bq_assets.features.items.tables import ITEM_QUALITY
 from bq_assets.features.leakage.tables import LEAKAGE, Leak
 from bq_assets.features.quality.compute import breaches_of
 from bq_assets.features.quality.inputs import AllScores, DomainScores, OwnQuality, Scores
@@ -20,6 +22,7 @@ from bq_assets.features.recommendation.tables import (
     StoredFinding,
 )
 from bq_assets.findings import Finding, Weight
+from bq_assets.grouping import grouped
 
 
 def own_breaches(quality: OwnQuality) -> dict[str, float]:
@@ -27,14 +30,25 @@ def own_breaches(quality: OwnQuality) -> dict[str, float]:
     return breaches_of(row.ds, row.cad, row.min_ds, row.min_cad)
 
 
+def _doubts(session: Session) -> dict[str, Doubts]:
+    """What `item_quality` holds against each benchmark's items, which spares a second audit."""
+    clauses = "WHERE verdict IN ('suspect_key', 'weaker_do_better') ORDER BY benchmark, item"
+    doubts = {}
+    for name, rows in grouped((row.benchmark, row) for row in session.db.read(ITEM_QUALITY, clauses)).items():
+        suspects = {row.item: row.suspicion or 0 for row in rows if row.verdict == "suspect_key"}
+        doubts[name] = Doubts(suspects, len(rows) - len(suspects))
+    return doubts
+
+
 def own_findings(
     matrix: Matrix,
     breaches: Annotated[dict[str, float], derived(own_breaches)],
     members: Members,
     settings: MetricOptions,
+    doubts: Annotated[Doubts | None, by_benchmark(_doubts, ITEM_QUALITY)],
 ) -> list[StoredFinding | Merit]:
     """What the benchmark's own results show. A change in its peers does not repeat this."""
-    found = examine(matrix, breaches, members, settings)
+    found = examine(matrix, breaches, members, settings, doubts or Doubts({}, 0))
     return [Merit(benchmark=matrix.name, text=found.merit), *_stored(matrix.name, found.findings)]
 
 
