@@ -6,6 +6,7 @@ An inversion is a smaller model's lead over a larger one of its family on one it
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -152,29 +153,40 @@ def _expected(fit: IrtFit, repeats: Floats, pairs: Sequence[tuple[int, int]]) ->
     p = fit.at_nodes()
     for smaller, larger in pairs:
         # The mean of max(0, X − Y) is the integral of P(X > t) × P(Y ≤ t).
-        above = 1 - _distribution(p[smaller], repeats[smaller])
-        below = _distribution(np.maximum(p[smaller], p[larger]), repeats[larger])
-        yield (fit.posterior @ (above * below).mean(axis=1).astype(np.float32)).astype(float)
+        levels, shares = _distinct_levels(int(repeats[smaller]), int(repeats[larger]))
+        above = 1 - _distribution(p[smaller], repeats[smaller], levels)
+        below = _distribution(np.maximum(p[smaller], p[larger]), repeats[larger], levels)
+        yield (fit.posterior @ ((above * below) @ shares).astype(np.float32)).astype(float)
 
 
-def _distribution(p: Floats, repeats: float) -> Floats:
+@cache
+def _distinct_levels(one: int, other: int) -> tuple[Floats, Floats]:
+    """The levels that means of so many tries, or of one more, tell apart, and the share that each stands for."""
+    steps = (_LEVELS[:, None] * [one, one + 1, other, other + 1]).astype(int)
+    _, first, counts = np.unique(steps, axis=0, return_index=True, return_counts=True)
+    return _LEVELS[first], counts / len(_LEVELS)
+
+
+def _distribution(p: Floats, repeats: float, levels: Floats) -> Floats:
     """Nodes × levels: the chance that the mean of `repeats` tries is at most each level."""
 
     def whole(n: int) -> Floats:
         k = np.arange(n + 1)
         ways = np.array([float(math.comb(n, hits)) for hits in range(n + 1)])
         mass = ways * p[:, None] ** k * (1 - p[:, None]) ** (n - k)
-        return np.cumsum(mass, axis=1)[:, (_LEVELS * n).astype(int)]
+        return np.cumsum(mass, axis=1)[:, (levels * n).astype(int)]
 
     fewer = int(repeats)
     # The mixture of the two nearest counts that has the right variance.
     weight = (1 / fewer - 1 / repeats) * fewer * (fewer + 1)
-    return (1 - weight) * whole(fewer) + weight * whole(fewer + 1)
+    return (1 - weight) * whole(fewer) + weight * whole(fewer + 1) if weight else whole(fewer)
 
 
 def _correlations(results: Floats, abilities: Floats, pairs: Sequence[tuple[int, int]]) -> Iterator[Floats]:
     """For each pair, each item's correlation with ability. The pair is left out, so its luck has no say."""
 
+    # The pairs come family by family, so a few models are asked for again and again.
+    @lru_cache(maxsize=16)
     def moments(row: int) -> Floats:
         seen = ~np.isnan(results[row])
         x, y = np.where(seen, abilities[row], 0), np.where(seen, results[row], 0)
