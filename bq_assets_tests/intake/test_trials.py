@@ -248,3 +248,11 @@ def test_a_change_of_how_errors_count_is_told_as_an_edit(team):
     team.run()
     told = {row["explanation"] for row in team.query("FROM drift")}
     assert told == {"settings were edited: errors from unset to skip"}
+
+
+@pytest.mark.parametrize(("tie", "is_swap"), [(1e-9, True), (0.2, False)])
+def test_errors_swap_no_models_that_the_settings_tie(team, tie, is_swap):
+    """If its errors fail, fern-3b scores 37.5%, against the 50% of fern-2b."""
+    team.drop("a.csv", errands())
+    team.write("bq-assets.toml", f"[metrics]\ntie = {tie}")
+    assert ("fern-3b is ahead of fern-2b" in error_finding(team).text) == is_swap

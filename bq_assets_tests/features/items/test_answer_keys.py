@@ -3,6 +3,7 @@ import pytest
 
 from bq_assets.demo.responses import draw_choices
 from bq_assets.features.items.answer_keys import audit_keys, extended
+from bq_assets.features.items.compute import _strongest_failing
 from bq_assets.features.items.subjects import clusters
 from perf.keys import Quiz, plant, simulate
 
@@ -96,3 +97,14 @@ def test_answers_that_no_two_models_share_give_no_suspect():
 )
 def test_a_list_grows_by_likely_items_while_its_precision_holds(chances, added):
     assert np.flatnonzero(extended(np.arange(4) == 0, np.array(chances))).tolist() == [0, *added]
+
+
+@pytest.mark.parametrize("missing", [0, 0.1, 0.7])
+def test_an_items_strongest_models_are_the_best_of_those_that_have_it(missing):
+    generator = np.random.default_rng(0)
+    results, order = (generator.random((30, 200)) < 0.2).astype(float), generator.permutation(30)
+    results[generator.random(results.shape) < missing] = np.nan
+    known = [column[~np.isnan(column)] for column in results[order].T]
+    strongest = [each[: min(max(len(each) // 3, 1), 5)] for each in known]
+    found = _strongest_failing(results, order, np.array([len(each) for each in known]))
+    assert found.tolist() == [0 if each.any() else max(len(each), 1) for each in strongest]

@@ -1,21 +1,26 @@
 """The fast formulas against naive ones, on small random cases."""
 
 import math
+from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import combinations, product
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from bq_assets.config.settings import MetricSettings
 from bq_assets.features.leaderboard import ranks
+from bq_assets.features.leaderboard.compute import rank_entrants
 from bq_assets.features.leaderboard.costs import frontier
+from bq_assets.features.leaderboard.entrants import on_all_items
 from bq_assets.features.leaderboard.intervals import score_intervals
 from bq_assets.features.leaderboard.ranks import pairwise_tests, rank_ranges, surely_different
 from bq_assets.features.leaderboard.reliability import pass_rates
 from bq_assets.features.leaderboard.resolution import Resolution
 from bq_assets.metrics import Benchmark
 from bq_assets.metrics.gaps import ALPHA, gap_between
-from bq_assets.metrics.matrix import known_means
+from bq_assets.metrics.matrix import Item, ModelRun, Remarks, ResultMatrix, Trials, known_means
 
 
 def board(results, **more):
@@ -129,3 +134,19 @@ def test_the_frontier_is_the_entries_that_none_dominates():
 )
 def test_the_advice_follows_where_the_variance_lies(resolution, words):
     assert words in " ".join(resolution.sentences())
+
+
+@pytest.mark.parametrize("k", [None, 1, 2])
+def test_single_trials_counted_together_stand_as_they_do_entry_by_entry(k):
+    settings, now = MetricSettings(), datetime(2025, 1, 1, tzinfo=UTC)
+    runs = tuple(ModelRun(str(i), i != 4, None, 0.4 if i == 1 else None, 1, now, (1,)) for i in range(7))
+    for seed in range(10):
+        results = random_board(seed).results
+        results[:, 0] = seed % 2
+        items = tuple(Item(str(i), i != 3) for i in range(results.shape[1]))
+        plain = ResultMatrix("quiz", runs, items, results, Remarks(models_recording_errors=("2",)))
+        together, by_entry = (
+            rank_entrants(each, on_all_items(each, settings), settings, k)
+            for each in (plain, replace(plain, recorded_trials=Trials.single(results)))
+        )
+        assert together == by_entry

@@ -6,9 +6,12 @@ import pytest
 from bq_assets.config.settings import MetricSettings
 from bq_assets.demo import cast
 from bq_assets.demo.simulation import MODELS
+from bq_assets.features.quality import inversions
 from bq_assets.features.quality.inversions import inversion_report
 from bq_assets.metrics.cad import measure_cad
+from bq_assets.metrics.irt import fit_irt
 from bq_assets.metrics.records import Benchmark, Member
+from bq_assets_tests.metrics.builders import simulated_results
 from perf.noise_and_trend import demo, flawless, report_on
 
 SETTINGS = MetricSettings(resamples=0)
@@ -72,3 +75,13 @@ def test_only_the_demos_wrong_key_is_a_fault():
     assert [name for name, report in reports.items() if report.verdict == "fault"] == [cast.MISKEYED]
     assert "Check how those items are graded" in reports[cast.MISKEYED].sentence
     assert reports[cast.MISKEYED].noise_cad > reports[cast.MISKEYED].cad + 0.05
+
+
+def test_the_distinct_levels_give_the_integral_over_all_levels(monkeypatch):
+    fit, repeats = fit_irt(simulated_results(0)), np.array([1, 1, 1.4, 3, 7.7, 100])
+    pairs = [(a, b) for a in range(6) for b in range(6)]
+    fast = list(inversions._expected(fit, repeats, pairs))
+    monkeypatch.setattr(
+        inversions, "_distinct_levels", lambda *_: (inversions._LEVELS, np.full(240, 1 / 240))
+    )
+    np.testing.assert_allclose(fast, list(inversions._expected(fit, repeats, pairs)), rtol=1e-6)

@@ -209,3 +209,17 @@ def test_a_change_before_the_day_of_a_review_does_not_reopen_it(team):
     team.drop("2025-03-01/a.csv", [row | {"target": "C"} for row in three_models()])
     review(team, "q0,keep,,,,2025-03-02")
     assert matrix(team).remarks.reviewed == ("q0",)
+
+
+@pytest.mark.parametrize(
+    ("tie", "before", "after"), [(1e-9, [1, 2, 2], [2, 1, 2]), (0.06, [1, 1, 1], [1, 1, 1])]
+)
+def test_rescored_ties_scores_as_the_leaderboard_does(team, tie, before, after):
+    team.drop("a.csv", three_models())
+    team.write("bq-assets.toml", f"[metrics]\ntie = {tie}")
+    review(team, "q0,rekey,B")
+    team.run()
+    with open_warehouse(team.root / "warehouse") as db:
+        assert db.column("SELECT rank_before FROM rescored ORDER BY model") == before
+        assert db.column("SELECT rank_after FROM rescored ORDER BY model") == after
+        assert db.column("SELECT rank FROM internal.standings ORDER BY model") == after
