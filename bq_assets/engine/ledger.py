@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bq_assets.assumptions import Assumption
-from bq_assets.grouping import grouped
 from bq_assets.intake.ledger.facts import Holding, joined, of_drops, with_benchmark
 from bq_assets.intake.ledger.packed_facts import PackedFacts, by_benchmark
 from bq_assets.intake.ledger.row_dates import with_dates_of_unchanged_rows
@@ -22,8 +21,10 @@ from bq_assets.warehouse.table import Record, Table
 
 # Under DuckDB's 4 KiB, past which it stores a value apart.
 PAGE_BYTES = 4000
-# Drops are stored together up to either size. More would slow the reading of one drop alone.
+# Drops wait in memory up to either size.
 WAITING_ROWS, WAITING_BYTES = 5_000_000, 64 << 20
+# Drops share a file up to this size. It is read whole for any one of them, as when that one has been edited.
+SHARED_ROWS = 100_000
 
 
 class FactFile(Record):
@@ -37,7 +38,7 @@ class FactFile(Record):
     models: list[str]
     subjects: list[str | None]
     columns: list[str]
-    # The drop under which their pages are. Drops that arrive together share a file for each benchmark.
+    # The drop under which their pages are. Drops that arrive together share files, by benchmark.
     stored_with: int
 
 
@@ -136,7 +137,7 @@ def _with_kept_dates(
 
 
 class _Waiting:
-    """Facts that are not stored yet. Those of one benchmark go into one Parquet file, whatever their drops."""
+    """Facts that are not stored yet. The small drops of one benchmark go into one Parquet file."""
 
     def __init__(self, db: Database) -> None:
         self._db, self._packed, self._holdings = db, PackedFacts(), list[Holding]()
@@ -151,25 +152,29 @@ class _Waiting:
         self.drop_ids.add(drop_id)
 
     def store(self) -> None:
-        files, pages = [], []
-        for name, holdings in grouped((each.benchmark, each) for each in self._holdings).items():
-            first, stream = holdings[0].drop_id, pa.BufferOutputStream()
-            facts = self._packed.facts_of([name], self.drop_ids)
-            pq.write_table(facts, stream, compression="zstd", write_statistics=False)
-            packed = stream.getvalue().to_pybytes()
-            files += [
-                holding._asdict() | {"columns": columns, "stored_with": first}
-                for holding, columns in zip(holdings, self._packed.filled_columns(name), strict=True)
-            ]
-            pages += [
-                FactPage(
-                    drop_id=first, benchmark=name, position=position, page=packed[start : start + PAGE_BYTES]
-                )
-                for position, start in enumerate(range(0, len(packed), PAGE_BYTES))
-            ]
+        pages: list[FactPage] = []
+        stored_with: dict[tuple[int, str], int] = {}
+        for name, ids in self._packed.drops_in_groups(SHARED_ROWS):
+            pages += _pages(ids[0], name, self._packed.facts_of([name], ids))
+            stored_with |= {(id_, name): ids[0] for id_ in ids}
+        columns = self._packed.filled_columns()
+        files = [
+            each._asdict() | {"columns": columns[key], "stored_with": stored_with[key]}
+            for each in self._holdings
+            for key in [(each.drop_id, each.benchmark)]
+        ]
         self._db.insert(FACTS, pa.Table.from_pylist(files))
         self._db.insert(FACT_PAGES, pages)
         self._packed, self._holdings, self.drop_ids = PackedFacts(), [], set()
+
+
+def _pages(drop_id: int, benchmark: str, facts: pa.Table) -> Iterator[FactPage]:
+    """Yield the facts as the pieces of one Parquet file."""
+    stream = pa.BufferOutputStream()
+    pq.write_table(facts, stream, compression="zstd", write_statistics=False)
+    file, page = stream.getvalue().to_pybytes(), partial(FactPage, drop_id=drop_id, benchmark=benchmark)
+    for position, start in enumerate(range(0, len(file), PAGE_BYTES)):
+        yield page(position=position, page=file[start : start + PAGE_BYTES])
 
 
 def read_holdings(db: Database) -> list[Holding]:
@@ -183,21 +188,21 @@ def read_facts(db: Database, benchmarks: Sequence[str], drop_ids: Sequence[int])
 
 
 def _stored(db: Database, benchmarks: Sequence[str], drop_ids: Sequence[int]) -> list[pa.Table]:
-    names, ids = ", ".join("?" * len(benchmarks)), ", ".join(map(str, drop_ids))
-    pages = db.rows(
-        f"""FROM internal.fact_pages WHERE benchmark IN ({names}) AND (drop_id, benchmark) IN (
-            SELECT stored_with, benchmark FROM internal.facts WHERE benchmark IN ({names}) AND drop_id IN ({ids})
-        )""",
-        *benchmarks,
-        *benchmarks,
-    )
-    pages.sort(key=itemgetter("drop_id", "benchmark", "position"))
-    files = (
-        b"".join(row["page"] for row in own) for _, own in groupby(pages, itemgetter("drop_id", "benchmark"))
-    )
-    return [
-        of_drops(pq.ParquetFile(pa.BufferReader(each)).read(use_threads=False), drop_ids) for each in files
-    ]
+    """Return these drops' facts of these benchmarks, as a table for each file that holds some."""
+    tables = []
+    for name in benchmarks:
+        # As a subquery, this would have DuckDB read all the benchmark's pages.
+        firsts = db.column(f"SELECT DISTINCT stored_with FROM internal.facts {_among(drop_ids)}", name)
+        pages = db.rows(f"FROM internal.fact_pages {_among(firsts)}", name) if firsts else []
+        pages.sort(key=itemgetter("drop_id", "position"))
+        for _, own in groupby(pages, itemgetter("drop_id")):
+            file = pq.ParquetFile(pa.BufferReader(b"".join(row["page"] for row in own)))
+            tables.append(of_drops(file.read(use_threads=False), drop_ids))
+    return tables
+
+
+def _among(drop_ids: Sequence[int]) -> str:
+    return f"WHERE benchmark = ? AND drop_id IN ({', '.join(map(str, drop_ids))})"
 
 
 def read_revision(db: Database) -> int:

@@ -87,6 +87,7 @@ def test_facts_in_memory_equal_a_naive_filter(seed):
 @pytest.mark.parametrize(("seed", "waiting_rows"), [(0, 1), (1, 10), (2, 500), (3, 10**6), (4, 10**6)])
 def test_stored_facts_equal_a_naive_filter(seed, waiting_rows, monkeypatch):
     monkeypatch.setattr(stored, "WAITING_ROWS", waiting_rows)
+    monkeypatch.setattr(stored, "SHARED_ROWS", 300)
     random = np.random.default_rng(seed)
     drops = list(some_drops(random))
     with Database(":memory:", read_only=False) as db:
@@ -97,6 +98,19 @@ def test_stored_facts_equal_a_naive_filter(seed, waiting_rows, monkeypatch):
         for file in db.read(stored.FACTS):
             has_judge = any("judge" in row for row in naive(drops, [file.benchmark], [file.drop_id]))
             assert ("judge" in file.columns) == has_judge
+
+
+def test_a_drop_shares_its_file_with_few_rows_so_that_editing_all_drops_is_not_quadratic(monkeypatch):
+    monkeypatch.setattr(stored, "SHARED_ROWS", 10)
+    batch = []
+    for id_, size in enumerate([4, 6, 1, 30, 2, 2], 1):
+        drop = DropVersion(id_, f"{id_}.csv", "loaded", "", "", NOW, "")
+        texts = {name: pa.array([name] * size, TEXT) for name in ("model", "benchmark", "item")}
+        batch.append((drop, to_facts(pa.table(texts | {"score": np.ones(size)}), drop)))
+    with Database(":memory:", read_only=False) as db:
+        create_warehouse(db, [stored.LEDGER, stored.FACTS, stored.FACT_PAGES])
+        stored.add_facts(db, Ledger(drop for drop, _ in batch), [batch])
+        assert db.column("SELECT stored_with FROM internal.facts ORDER BY drop_id") == [1, 1, 3, 4, 5, 5]
 
 
 @pytest.mark.parametrize("seed", range(10))

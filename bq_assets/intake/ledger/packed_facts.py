@@ -16,11 +16,7 @@ from numpy.typing import NDArray
 from bq_assets.intake.ledger.facts import Holding, coded, kept_columns
 from bq_assets.intake.ledger.narrow_columns import Column, stacked
 from bq_assets.intake.ledger.row_hashes import checksum_of_texts
-from bq_assets.readers.arrays import (
-    Positions,
-    used_codes,
-    whole,
-)
+from bq_assets.readers.arrays import Positions, used_codes, whole
 
 
 class _Part(NamedTuple):
@@ -29,6 +25,10 @@ class _Part(NamedTuple):
     drop_id: int
     columns: dict[str, Column]
     rows: slice
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.rows.stop - self.rows.start)
 
 
 class PackedFacts:
@@ -62,7 +62,7 @@ class PackedFacts:
         """Return these drops' facts of these benchmarks, with only the texts and columns that they use."""
         ids = set(drop_ids)
         parts = [part for name in benchmarks for part in self._parts[name] if part.drop_id in ids]
-        sizes = np.array([part.rows.stop - part.rows.start for part in parts])
+        sizes = np.array([part.n_rows for part in parts])
         drops, ranges = [part.columns for part in parts], [part.rows for part in parts]
         columns = {
             name: brief.repeated(sizes) if brief else stacked([own.get(name) for own in drops], ranges, sizes)
@@ -71,10 +71,30 @@ class PackedFacts:
         facts = pa.table({name: column.to_arrow() for name, column in columns.items()})
         return facts.select(kept_columns(facts))
 
-    def filled_columns(self, benchmark: str) -> Iterator[list[str]]:
-        """Yield for each drop that holds a benchmark, in turn, the columns in which its rows there hold anything."""
-        for _, columns, rows in self._parts[benchmark]:
-            yield [name for name, own in columns.items() if own.valid is None or own.valid[rows].any()]
+    def drops_in_groups(self, most_rows: int) -> Iterator[tuple[str, list[int]]]:
+        """Yield each benchmark with the ids of its drops, in groups that have at most so many of its rows.
+
+        A drop that has more is a group by itself.
+        """
+        for name, parts in self._parts.items():
+            ids, n_rows = list[int](), 0
+            for part in parts:
+                if ids and n_rows + part.n_rows > most_rows:
+                    yield name, ids
+                    ids, n_rows = [], 0
+                ids.append(part.drop_id)
+                n_rows += part.n_rows
+            yield name, ids
+
+    def filled_columns(self) -> dict[tuple[int, str], list[str]]:
+        """Return, by drop and benchmark, the columns in which those rows hold anything."""
+        return {
+            (drop_id, benchmark): [
+                name for name, own in columns.items() if own.valid is None or own.valid[rows].any()
+            ]
+            for benchmark, parts in self._parts.items()
+            for drop_id, columns, rows in parts
+        }
 
     def _brief_columns(self, drops: Sequence[dict[str, Column]]) -> dict[str, Column | None]:
         """Return each column that any of these drops has, with a row for each drop. It is None if it varies in one.
