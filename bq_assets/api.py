@@ -23,7 +23,7 @@ from bq_assets.features.diff.changes import data_directory_of, diff_paths
 from bq_assets.features.explanation.summary import ADVICE_COLUMNS, advice_columns
 from bq_assets.features.history.reading import read_history
 from bq_assets.features.in_memory import decisions_on, score_files, score_reading
-from bq_assets.features.ingest.files import data_directory_among, find_files
+from bq_assets.features.ingest.files import are_all_of, data_directory_among, find_files
 from bq_assets.features.items.lines import read_items
 from bq_assets.features.items.repeats import ITEM_COLUMNS, with_repeats
 from bq_assets.features.leaderboard.requests import leaderboard_of
@@ -67,7 +67,7 @@ def score(
     paths = [_a_path(path, "The results must be one DataFrame, or paths") for path in given]
     root = data_directory_among(paths) if data is None else data_directory(_path("data", data))
     config = _config(root, models, benchmarks).with_resamples(resamples)
-    are_all = data_directory_among(paths) == root
+    are_all = root is not None and are_all_of(root, paths)
     if isinstance(source, pd.DataFrame):
         reading = read_frame(source, ReadOptions(config.settings.columns))
         scored = score_reading("the DataFrame", reading, config)

@@ -37,12 +37,21 @@ def test_withdrawn_files_copies_and_parts_are_left_out(team, main_steps):
     with pytest.warns(UserWarning, match="is left out"):
         assert measured(bq_assets.score(team.root).to_dict("records")) == found
 
+    # The same directory, spelt in two ways.
+    done = call("score", team.root / "drops/..", "--data", team.root, "--format", "json")
+    assert measured(json.loads(done.out)) == found
+
+    # Once the original has moved, the ledger knows its rows only under the paths of copies.
+    part = part.rename(part.with_name("moved.csv"))
+    team.run()
+    assert measured(json.loads(call("score", team.root, "--format", "json").out)) == found
+
     # A file that is named is scored as it is.
     done = call("score", part, "--data", team.root, "--format", "json")
     assert measured(json.loads(done.out))["quiz"][0] == 4
 
     part.write_text(part.read_text() + "\n")
-    assert "2025-01-01/all.csv may count here" in call("score", team.root).err
+    assert "2025-01-01/moved.csv may count here" in call("score", team.root).err
     (team.root / "warehouse/warehouse.duckdb").write_text("damaged")
     done = call("score", team.root)
     assert (done.status, "any withdrawn results count here" in done.err) == (0, True)

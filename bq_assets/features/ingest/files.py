@@ -22,9 +22,15 @@ def data_directory_among(paths: Sequence[Path]) -> Path | None:
     return paths[0] if is_one else None
 
 
+def are_all_of(root: Path, paths: Sequence[Path]) -> bool:
+    """Whether the paths name this data directory and nothing else, however either is spelt."""
+    named = data_directory_among(paths)
+    return named is not None and named.resolve() == root.resolve()
+
+
 def find_files(paths: Sequence[Path], config: Config, root: Path | None) -> list[Found]:
     """The files at these paths. `root` is the data directory that the config's folders are relative to."""
-    if root and data_directory_among(paths) == root:
+    if root and are_all_of(root, paths):
         return find_drops(root.absolute(), config.settings)
     found: dict[Path, Found] = {}
     for path in paths:

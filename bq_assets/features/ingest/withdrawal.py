@@ -89,11 +89,11 @@ def without_withdrawn(
     fresh, left_out, changed = admission.ledger, [], []
     has_new_files = any(each.n_rows and not stored.last_of(path) for path, each in fresh.latest().items())
     for path, old in sorted(stored.latest().items()):
-        # To withdraw a copy leaves its original counting.
-        is_whole = old.status == "withdrawn" and all(
-            each.status != "loaded" for each in stored.having("content", old.content)
-        )
-        if not (old.is_present and (is_whole or (old.status == "loaded" and old.withdrawn_parts))):
+        # A copy or a moved file has the rows of a loaded version. To withdraw a copy leaves that one counting.
+        loaded = [each for each in stored.having("content", old.content) if each.status == "loaded"]
+        is_whole = old.status == "withdrawn" and not loaded
+        pairs = {pair for each in loaded for pair in each.withdrawn_pairs}
+        if not (old.is_present and (is_whole or pairs)):
             continue
         new = fresh.last_of(path)
         if not (new and old.has_bytes(new.digest, new.companion_digests)):
@@ -103,11 +103,8 @@ def without_withdrawn(
         new = fresh.versions[new.duplicate_of or new.id]
         if new.n_rows:
             left_out.append(path)
-            fresh.put(
-                replace(new, removed_in=admission.revision)
-                if is_whole
-                else new.without(old.withdrawn_pairs, admission.revision)
-            )
+            revision = admission.revision
+            fresh.put(replace(new, removed_in=revision) if is_whole else new.without(pairs, revision))
     if left_out:
         admission.warnings.append(f"What was withdrawn from {listing(left_out, 3)} is left out.")
     if changed:

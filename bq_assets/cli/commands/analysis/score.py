@@ -37,7 +37,7 @@ def score(
     from bq_assets.cli.screens.remarks import Remarks
     from bq_assets.config.directory import locate
     from bq_assets.features.in_memory import decisions_on, score_files
-    from bq_assets.features.ingest.files import data_directory_among, find_files
+    from bq_assets.features.ingest.files import are_all_of, data_directory_among, find_files
     from bq_assets.intake.project import Project, read_config
 
     only_one({"--dry-run": dry_run, "--check": check})
@@ -56,7 +56,7 @@ def score(
         print_dry_run(files, config, output)
         return
     with progress("Reading") as update:
-        project, are_all = Project(root, config), data_directory_among(paths) == root
+        project, are_all = Project(root, config), are_all_of(root, paths)
         drops_of = project if are_all else None
         scored = score_files(files, config, update, metrics_only=metrics_only, drops_of=drops_of)
         decided = decisions_on(scored, project, are_all=are_all)
