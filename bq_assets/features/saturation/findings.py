@@ -47,8 +47,7 @@ def saturation_findings(
     benchmark, chance = matrix.benchmark, guessing_floor(matrix, matrix.remarks.chance)
     order, n_models = ranked(benchmark), len(benchmark.models)
     has_scale = n_models > 0 and not scale_fault(benchmark)
-    # A model should be near one end of a measure of bias, and the best of any models has a high relative score.
-    has_ends = has_scale and not (benchmark.measures_bias or benchmark.is_relative)
+    has_ends = has_scale and _ends_matter(benchmark)
     # One model is enough to show the ceiling. Else adding weak models could bring a retirement.
     ends = list(_ceiling(benchmark, order)) if has_ends else []
     if any(each.weight is Weight.DECISIVE for each in ends):
@@ -67,6 +66,11 @@ def saturation_findings(
         yield Finding("top_tied", Weight.CAUTION, text, _ADD_ITEMS, benchmark.models)
 
 
+def _ends_matter(benchmark: Benchmark) -> bool:
+    """A model should be near one end of a measure of bias, and the best of any models has a high relative score."""
+    return not (benchmark.measures_bias or benchmark.is_relative)
+
+
 def _too_few_models(benchmark: Benchmark, n_left_out: int) -> Finding:
     n_models = len(benchmark.models)
     text = f"It has results that count from {count(n_models, 'model')}, which is too few to judge it by."
@@ -81,7 +85,11 @@ def _too_few_models(benchmark: Benchmark, n_left_out: int) -> Finding:
 
 def is_at_chance(benchmark: Benchmark, chance: float) -> bool:
     """Whether no model has clearly left the floor, which is what guessing scores."""
-    if not benchmark.models or benchmark.measures_bias or benchmark.written_bounds or scale_fault(benchmark):
+    if (
+        not (benchmark.models and _ends_matter(benchmark))
+        or benchmark.written_bounds
+        or scale_fault(benchmark)
+    ):
         return False
     # If luck can take a model half of the way to a perfect score, the test is too small to say.
     return _may_be_guessing(benchmark, chance) and float(benchmark.scores.max()) < (1 + chance) / 2
@@ -206,6 +214,6 @@ def _spread(
         text = f"DS is {low_ds:.2f} because most scores lie close together ({span.removeprefix('from ')})"
         if tied is not None:
             text += ", but the gap between its best and worst models is real"
-        elif not benchmark.measures_bias:
+        elif _ends_matter(benchmark):
             text += ", but the best is at neither the floor nor the ceiling"
         yield Finding("narrow", Weight.NOTE, f"{text}.", explains="ds")

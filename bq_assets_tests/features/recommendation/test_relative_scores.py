@@ -27,3 +27,12 @@ def test_a_relative_score_is_not_saturated(team, name, kind, expected):
     assert advice.recommendation == expected
     assert ("set its kind to arena" in advice.next_step) == (expected == "retire" and "errands" in name)
     assert any("relative" in each.assumed for each in scored.assumptions) == (expected == "keep" and not kind)
+
+
+def test_close_relative_scores_are_not_said_to_be_away_from_the_ceiling(team):
+    scores = {"wren": 0.99, "fern": 0.98, "oak": 0.97, "elm": 0.96, "ash": 0.95, "yew": 0.88}
+    team.drop("a.csv", [{"model": name, "benchmark": "duels", "score": own} for name, own in scores.items()])
+    team.write("benchmarks.csv", "benchmark,kind\nduels,arena\n")
+    said = str(score_files(team.project.find_drops(), team.project.config).advice["duels"])
+    assert "most scores lie close together" in said
+    assert "ceiling" not in said
