@@ -57,5 +57,5 @@ def _evidence(seen: Observation) -> str:
     """Whether the breach is clear or borderline, with the interval that shows it."""
     verdict = certainty(seen.high, seen.threshold)
     if seen.low is None or seen.high is None:
-        return f"{verdict}: no interval"
+        return verdict
     return f"{verdict}: interval {beside(seen.low, seen.threshold)} to {beside(seen.high, seen.threshold)}"

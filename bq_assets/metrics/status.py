@@ -22,6 +22,8 @@ def status_of(ds: float | None, cad: float | None, thresholds: Thresholds) -> st
     return "partial" if ds is None or cad is None else "healthy"
 
 
-def certainty(high: float | None, threshold: float) -> Literal["clear", "borderline"]:
-    """How sure a breach is, given the top of its interval. With no interval it is never clear."""
+def certainty(high: float | None, threshold: float) -> Literal["clear", "borderline", "no interval"]:
+    """How sure a breach is, given the top of its interval. With no interval, that is not known."""
+    if high is None:
+        return "no interval"
     return "clear" if is_below(high, threshold) else "borderline"

@@ -90,7 +90,7 @@ def test_one_digest_says_how_sure_each_breach_is():
     cad, ds, unsure, footer = body(notices).splitlines()
     assert cad.startswith("quiz: CAD is 0.30, below 0.6 (clear: interval 0.25 to 0.35).")
     assert ds.startswith("quiz: DS is 0.1999, below 0.2 (borderline: interval 0.15 to 0.25).")
-    assert unsure.startswith(r"two\nlines: DS is 0.10, below 0.2 (borderline: no interval)")
+    assert unsure.startswith(r"two\nlines: DS is 0.10, below 0.2 (no interval)")
     assert {f"Message {notice.digest_id}" for notice in notices} == {footer}
 
 
@@ -122,7 +122,7 @@ def test_a_baseline_is_one_digest_or_nothing():
 def test_advice_goes_first_then_causes_then_entries():
     observations = [seen(0.1, benchmark=name, cause="Why" * 30, advice="Act" * 30) for name in "abc"]
     notices = notices_for(advance([], observations, NOW), "run", NOW)
-    bodies = [body(notices, lambda text, room=room: len(text) <= room) for room in (900, 600, 300, 160)]
+    bodies = [body(notices, lambda text, room=room: len(text) <= room) for room in (900, 600, 300, 130)]
     shown = [(text.count("DS is"), "Why" in text, "Act" in text) for text in bodies]
     assert shown == [(3, True, True), (3, True, False), (3, False, False), (1, False, False)]
     long = notices_for([], "run", NOW, extra=[Extra("rejected_drop", "a.csv " * 999)])

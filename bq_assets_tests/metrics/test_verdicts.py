@@ -33,6 +33,8 @@ def test_status(ds, cad, status):
     assert status_of(ds, cad, Thresholds()) == status
 
 
-@pytest.mark.parametrize(("high", "word"), [(0.19, "clear"), (0.3 - 0.1, "borderline"), (None, "borderline")])
+@pytest.mark.parametrize(
+    ("high", "word"), [(0.19, "clear"), (0.3 - 0.1, "borderline"), (None, "no interval")]
+)
 def test_certainty(high, word):
     assert certainty(high, 0.2) == word
