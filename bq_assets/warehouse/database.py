@@ -10,6 +10,7 @@ import duckdb
 import pyarrow as pa
 
 from bq_assets.errors import InputError
+from bq_assets.grouping import grouped
 from bq_assets.warehouse.memory import MemoryBudget
 from bq_assets.warehouse.table import R, Table
 
@@ -29,6 +30,7 @@ class Database:
         self._budget: MemoryBudget | None = None
         self._megabytes = 0
         self._hidden: Collection[str] = ()
+        self._by_benchmark: dict[object, dict[str, list[Any]]] | None = None
         self.connection = duckdb.connect(
             path,
             read_only=read_only,
@@ -98,6 +100,30 @@ class Database:
     def one(self, table: Table[R], clauses: str, *parameters: object) -> R | None:
         """The first record that `read` would give, or None."""
         return next(iter(self.read(table, clauses, *parameters)), None)
+
+    def read_of(
+        self, table: Table[R], benchmark: str, where: str = "true", order: str = "benchmark"
+    ) -> list[R]:
+        """One benchmark's records, of those that meet the SQL condition."""
+        if self._by_benchmark is None:
+            return self.read(table, f"WHERE benchmark = ? AND ({where}) ORDER BY {order}", benchmark)
+        if (key := (table, where, order)) not in self._by_benchmark:
+            rows = self.read(table, f"WHERE {where} ORDER BY {order}")
+            self._by_benchmark[key] = grouped((vars(row)["benchmark"], row) for row in rows)
+        return self._by_benchmark[key][benchmark]
+
+    def one_of(self, table: Table[R], benchmark: str, where: str = "true") -> R | None:
+        """The first record that `read_of` would give, or None."""
+        return next(iter(self.read_of(table, benchmark, where)), None)
+
+    @contextmanager
+    def for_all_benchmarks(self) -> Iterator[None]:
+        """Let `read_of` answer for every benchmark from one query. No table may change meanwhile."""
+        self._by_benchmark = {}
+        try:
+            yield
+        finally:
+            self._by_benchmark = None
 
     def insert(self, table: Table[R], rows: pa.Table | Sequence[R]) -> None:
         if len(rows):

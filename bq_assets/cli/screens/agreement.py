@@ -2,8 +2,8 @@
 
 from bq_assets.cli.output import Rows, benchmarks_by_note, draw_columns, draw_table, write
 from bq_assets.features.agreement.compute import MIN_Z, TIERS
+from bq_assets.features.agreement.lines import suite_sentences
 from bq_assets.features.agreement.study import Study
-from bq_assets.features.agreement.suite import SAME_RANKING
 from bq_assets.features.agreement.tables import Agreement
 from bq_assets.wording import count, listing
 
@@ -15,16 +15,8 @@ WIDEST_GRID = 10
 def draw_leaderboard(study: Study, rows: list[Agreement]) -> None:
     """Print every benchmark's agreement, then the redundant pairs, the smallest suite and the notes."""
     _draw_rows(study, rows)
-    twins = sorted({tuple(sorted((r.benchmark, other))) for r in rows for other in r.redundant_with})
-    if twins:
-        write(f"Redundant (τ ≥ {SAME_RANKING}): {listing((' ≈ '.join(t) for t in twins), 10)}.", indent=2)
-    if suite := study.suite:
-        names = [study.names[row] for row in suite.rows]
-        write(
-            f"Smallest suite found: {listing(names, len(names))}. It ranks {suite.n_covered:,} of the "
-            f"{suite.n_models:,} models with two or more scores at τ {suite.tau:.2f} to the aggregate.",
-            indent=2,
-        )
+    for sentence in suite_sentences(study, rows):
+        write(sentence, indent=2)
     for note, names in benchmarks_by_note(rows).items():
         write(f"{note} ({'all' if len(names) == len(rows) else listing(names, 3)})", indent=2)
 

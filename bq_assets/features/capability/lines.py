@@ -6,7 +6,7 @@ from bq_assets.warehouse.database import Database
 
 
 def lines(db: Database, name: str) -> list[Line]:
-    if not (row := db.one(BENCHMARK_SCALE, "WHERE benchmark = ?", name)):
+    if not (row := db.one_of(BENCHMARK_SCALE, name)):
         return []
     if row.difficulty is None:
         lines = (row.notes or "").split("\n")[:1]

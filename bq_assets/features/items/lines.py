@@ -5,7 +5,7 @@ from collections import Counter
 from bq_assets.engine import Line
 from bq_assets.errors import InputError
 from bq_assets.features.items.tables import ITEM_QUALITY, ITEM_SUMMARY, ItemQuality, ItemSummary
-from bq_assets.features.quality.tables import QUALITY
+from bq_assets.features.quality.tables import QUALITY, Quality
 from bq_assets.findings import command
 from bq_assets.warehouse.database import Database
 from bq_assets.wording import count
@@ -38,13 +38,18 @@ def review_line(name: str) -> str:
 
 def summary_lines(db: Database, summary: ItemSummary) -> list[str]:
     """The counts of faulty items, what the suspects cost, and the notes."""
-    [quality] = db.read(QUALITY, "WHERE benchmark = ?", summary.benchmark)
+    [quality] = db.read_of(QUALITY, summary.benchmark)
+    verdicts = Counter(db.column("SELECT verdict FROM item_quality WHERE benchmark = ?", summary.benchmark))
+    return summary_sentences(summary, quality, verdicts)
+
+
+def summary_sentences(summary: ItemSummary, quality: Quality, verdicts: Counter[str]) -> list[str]:
+    """The same, given the number of items with each verdict."""
     notes = (summary.notes or "").splitlines()
     counts = (
         f"{summary.n_never_solved:,} never solved, {summary.n_always_solved:,} always solved, "
         f"{count(summary.n_duplicate, 'duplicate')}."
     )
-    verdicts = Counter(db.column("SELECT verdict FROM item_quality WHERE benchmark = ?", summary.benchmark))
     if n := verdicts["weaker_do_better"]:
         counts += f" Weaker models do better on {count(n, 'item')}."
     if n := verdicts["strongest_fail"]:

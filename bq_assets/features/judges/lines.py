@@ -10,5 +10,5 @@ SIGNIFICANT = 0.05
 def lines(db: Database, name: str) -> list[Line]:
     return [
         Line("judge", row.evidence, is_detail=row.p_value is None or row.p_value >= SIGNIFICANT)
-        for row in db.read(JUDGE_BIAS, "WHERE benchmark = ? ORDER BY bias", name)
+        for row in db.read_of(JUDGE_BIAS, name, order="bias")
     ]

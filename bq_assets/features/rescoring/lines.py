@@ -10,7 +10,7 @@ MOST_SHOWN = 5
 
 
 def read_rescored(db: Database, name: str) -> list[Rescored]:
-    return db.read(RESCORED, "WHERE benchmark = ? ORDER BY rank_after NULLS LAST, model", name)
+    return db.read_of(RESCORED, name, order="rank_after NULLS LAST, model")
 
 
 def summary(rows: list[Rescored]) -> str:

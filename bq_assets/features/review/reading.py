@@ -14,12 +14,12 @@ from bq_assets.wording import count
 
 def read_queue(db: Database, name: str) -> list[QueuedItem]:
     """A benchmark's queue as of the last run, by rank."""
-    return db.read(QUEUE, "WHERE benchmark = ? ORDER BY rank", name)
+    return db.read_of(QUEUE, name, order="rank")
 
 
 def read_batches(db: Database, name: str) -> dict[int, KeyBatch]:
     """By number, the batches that the `batch` of queued items refers to."""
-    return {row.batch: row for row in db.read(KEY_BATCHES, "WHERE benchmark = ? ORDER BY batch", name)}
+    return {row.batch: row for row in db.read_of(KEY_BATCHES, name, order="batch")}
 
 
 def read_summary(db: Database, name: str) -> ItemSummary:

@@ -8,9 +8,9 @@ from bq_assets.wording import count, listing
 
 
 def lines(db: Database, name: str) -> list[Line]:
-    if not (row := db.one(SATURATION, "WHERE benchmark = ?", name)):
+    if not (row := db.one_of(SATURATION, name)):
         return []
-    [quality] = db.read(QUALITY, "WHERE benchmark = ?", name)
+    [quality] = db.read_of(QUALITY, name)
     ties = _ties(row, quality.n_models)
     stage = row.stage and (
         f"{row.stage.capitalize()}: the best scores {row.best:.0%}, with {row.headroom:.0%} headroom."

@@ -1,11 +1,11 @@
 """Scores in a finding's words, the way round that their files gave them."""
 
-from bq_assets.metrics import Benchmark
+from bq_assets.metrics import Benchmark, ScoreSample
 from bq_assets.metrics.gaps import scale_fault
 from bq_assets.wording import percent
 
 
-def quoted(benchmark: Benchmark, score: float, decimals: int = 0) -> str:
+def quoted(benchmark: Benchmark | ScoreSample, score: float, decimals: int = 0) -> str:
     """A share of items as a percentage, and any other score as it was written."""
     if scale_fault(benchmark):
         return f"{0 - score if benchmark.lower_is_better else score:g}"

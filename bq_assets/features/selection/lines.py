@@ -13,12 +13,12 @@ def stopped_selections(db: Database) -> list[SelectiveBenchmark]:
 
 def lines(db: Database, name: str) -> list[Line]:
     found = []
-    if row := db.one(STABILITY, "WHERE benchmark = ?", name):
+    if row := db.one_of(STABILITY, name):
         sentences = [] if row.stability is None else [f"Its stability is {row.stability:.2f}."]
         if row.items_needed:
             sentences.append(f"A sample of about {count(row.items_needed, 'item')} reaches {row.target:g}.")
         found.append(Line("stability", " ".join(filter(None, [*sentences, row.notes])), is_detail=True))
-    for each in db.read(SELECTIVE_BENCHMARKS, "WHERE benchmark = ? ORDER BY name NULLS FIRST", name):
+    for each in db.read_of(SELECTIVE_BENCHMARKS, name, order="name NULLS FIRST"):
         lead = "" if each.is_stored else f"`bq-assets select` would keep {count(each.n_items, 'item')}. "
         found.append(Line("selection", f"{lead}{each.notes}", is_detail=each.is_tracking is not False))
     return found

@@ -7,7 +7,7 @@ from bq_assets.wording import listing
 
 
 def lines(db: Database, name: str) -> list[Line]:
-    if not (rows := db.read(SENSITIVITY, "WHERE benchmark = ? AND survives IS NOT NULL", name)):
+    if not (rows := db.read_of(SENSITIVITY, name, "survives IS NOT NULL", "rowid")):
         return []
     ranks = sorted(rank for row in rows for rank in (row.rank, row.usual_rank) if rank)
     span = " to ".join(map(str, dict.fromkeys(ranks[:1] + ranks[-1:])))

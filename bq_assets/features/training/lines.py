@@ -6,7 +6,7 @@ from bq_assets.warehouse.database import Database
 
 
 def lines(db: Database, name: str) -> list[Line]:
-    if not (row := db.one(TRAINING, "WHERE benchmark = ? AND usable IS NOT NULL", name)):
+    if not (row := db.one_of(TRAINING, name, "usable IS NOT NULL")):
         return []
     step = row.first_step_above_chance
     verdict = "Usable during training" if row.usable else "Not usable during training"
