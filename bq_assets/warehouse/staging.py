@@ -20,6 +20,7 @@ from bq_assets.warehouse.schema import create_warehouse
 from bq_assets.warehouse.state import State
 from bq_assets.warehouse.table import Table
 
+LOCK_NAME = "write.lock"
 LOCK_WAIT_SECONDS = 3600
 TABLE_SIZES: State[dict[str, list[int]]] = State("memory_budget", dict[str, list[int]], "{}")
 
@@ -35,7 +36,7 @@ class Staging:
         self._directory = directory
         self._published = directory / FILE_NAME
         self._copy = directory / "staging" / FILE_NAME
-        self._lock = FileLock(directory / "write.lock", thread_local=False)
+        self._lock = FileLock(directory / LOCK_NAME, thread_local=False)
         self._db: Database | None = None
         try:
             directory.mkdir(exist_ok=True)
