@@ -17,7 +17,7 @@ from playwright.sync_api import sync_playwright
 from bq_assets.engine.session import Session
 from bq_assets.features.operations import materialise
 from bq_assets.features.registry import GRAPH
-from bq_assets.features.report.history import ESTIMATES
+from bq_assets.features.report.sections.history import ESTIMATES
 from bq_assets.features.review.tables import QUEUE
 from bq_assets.intake.project import Project
 from bq_assets.warehouse.database import FILE_NAME, Database

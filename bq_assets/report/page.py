@@ -13,16 +13,11 @@ from bq_assets.json_values import jsonable
 from bq_assets.version import __version__
 
 STYLES = ("report.css", "charts.css", "review.css")
+# Each may use those before it as it loads.
 SCRIPTS = (
-    "dom.js",
-    "charts.js",
-    "leaderboard.js",
-    "choices.js",
-    "review.js",
-    "benchmark.js",
-    "overview.js",
-    "suite.js",
-    "app.js",
+    *("dom.js", "labels.js", "table.js", "plot.js", "charts.js", "gaps.js", "choices.js"),
+    *("leaderboard.js", "history.js", "families.js", "training.js", "items.js", "review.js", "benchmark.js"),
+    *("summary.js", "overview.js", "suite.js", "models.js", "drops.js", "app.js"),
 )
 
 

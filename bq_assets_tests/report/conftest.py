@@ -1,16 +1,20 @@
 import pytest
 
+DESKTOP = {"viewport": {"width": 1280, "height": 900}}
+PHONE = {"viewport": {"width": 390, "height": 800}, "has_touch": True}
+
 
 @pytest.fixture
 def open_report(browser):
     """Opens a file, and fails the test on any console error, dialog or request for anything else."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900}, offline=True)
-    # Only a failing test waits this long, and a busy machine may need it.
-    context.set_default_timeout(120_000)
-    faults = []
+    contexts, faults = {}, []
 
-    def open_(path, fragment=""):
-        page, uri = context.new_page(), path.as_uri()
+    def open_(path, fragment="", *, is_phone=False):
+        if is_phone not in contexts:
+            contexts[is_phone] = browser.new_context(**(PHONE if is_phone else DESKTOP), offline=True)
+            # Only a failing test waits this long, and a busy machine may need it.
+            contexts[is_phone].set_default_timeout(120_000)
+        page, uri = contexts[is_phone].new_page(), path.as_uri()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
@@ -19,5 +23,6 @@ def open_report(browser):
         return page
 
     yield open_
-    context.close()
+    for context in contexts.values():
+        context.close()
     assert faults == []

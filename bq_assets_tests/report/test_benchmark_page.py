@@ -6,11 +6,21 @@ import pyarrow as pa
 import pytest
 from scipy.stats import binomtest
 
+from bq_assets.engine import session
 from bq_assets.features.history.tables import DRIFT, QUALITY_HISTORY
+from bq_assets.features.history.trend import forecast
+from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.quality.tables import QUALITY
 from bq_assets.features.registry import FEATURES, open_reader
 from bq_assets.features.report.document import report_document
-from bq_assets.features.report.history import NO_HISTORY, histories, in_steps, notable_changes
+from bq_assets.features.report.sections.history import (
+    NO_HISTORY,
+    histories,
+    in_steps,
+    in_words,
+    notable_changes,
+    outlooks,
+)
 from bq_assets.report.page import render_page
 from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.schema import create_warehouse
@@ -77,6 +87,30 @@ def test_a_small_old_crossing_is_kept_among_larger_and_later_changes(db):
     assert [row.event for row in notable_changes(db, 0.4, 1e-9)["quiz"]] == [1, 2, 3, 4, 5, 7, 8, 9, 10]
 
 
+def test_the_outlook_from_the_days_that_changed_is_the_one_from_all_days(db):
+    today = session.utc_now().date()
+    days = [today - timedelta(ago) for ago in range(200, -1, -1)]
+    values = [0.4 - 0.015 * (i // 20) - 0.002 * (i // 20 % 2) for i in range(len(days))]
+    db.insert(QUALITY, pa.table({"benchmark": ["quiz"], "min_ds": [0.2], "min_cad": [0.6]}))
+    db.insert(QUALITY_HISTORY, pa.table({"benchmark": ["quiz"] * len(days), "as_of": days, "ds": values}))
+    assert outlooks(WarehouseReader(db)) == {"quiz": [forecast(days, values, 0.2, today).sentence("DS")]}
+
+
+def test_the_largest_change_comes_before_the_latest_small_ones(db):
+    db.insert(QUALITY, pa.table({"benchmark": ["quiz"], "min_ds": [0.2]}))
+    moves = [
+        {"event": i, "value_before": before, "value_after": after, "change": after - before}
+        for i, (before, after) in enumerate(pairwise([0.9, 0.88, 0.5, 0.51]))
+    ]
+    common = {"benchmark": "quiz", "metric": "ds", "explanation": "models added"}
+    db.insert(DRIFT, pa.Table.from_pylist([common | move for move in moves]))
+    assert [each["value_after"] for each in in_words(notable_changes(db, 0.4, 1e-9)["quiz"])] == [
+        0.5,
+        0.88,
+        0.51,
+    ]
+
+
 def test_changes_whose_causes_would_all_read_as_zero_are_left_out_unless_they_cross(db):
     values = [0.3, 0.3001, 0.2001, 0.1999]
     db.insert(QUALITY, pa.table({"benchmark": ["quiz"], "min_ds": [0.2]}))
@@ -107,7 +141,7 @@ def test_the_page_explains_nulls_and_its_charts_answer_the_keyboard(document, op
     assert page.get_by_role("tooltip").count() == 0
     page = open_report(path, "#benchmark/arena")
     assert "No CAD: it needs item-level results" in page.inner_text("main")
-    assert "Items to review" not in page.locator("h2").all_inner_texts()
+    assert "Suspect items" not in page.locator("h2").all_inner_texts()
 
 
 def test_numbers_with_no_recommendation_say_so_and_null_columns_are_hidden(document, open_report, tmp_path):
@@ -119,7 +153,7 @@ def test_numbers_with_no_recommendation_say_so_and_null_columns_are_hidden(docum
     path.write_text(render_page(document | {"quality": [bare]}), encoding="utf-8")
     page = open_report(path)
     assert page.inner_text("h1") == "1 benchmark, with no recommendation yet"
-    assert page.locator("th").all_inner_texts() == ["Benchmark", "CBRC", "Status"]
+    assert page.locator("th").all_inner_texts() == ["Benchmark", "CBRC"]
     assert "No CAD for arena: it needs item-level results" in page.inner_text("main")
     page.get_by_role("link", name="arena").click()
     page.locator(".benchmark").get_by_text("no recommendation yet").wait_for()

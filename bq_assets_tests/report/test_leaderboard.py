@@ -79,6 +79,7 @@ def test_the_chart_draws_the_frontier_and_counts_the_entries_without_a_cost(show
     assert [chart.locator(kind).count() for kind in (".is-frontier", ".is-behind")] == [2, 29]
     assert "compare: 1 of 32 entries" in costs.inner_text()
     assert [each.split(": ")[0] for each in costs.locator("li").all_inner_texts()] == [HOSTILE, "entry ff"]
+    assert all(tick.endswith("%") for tick in chart.locator(".tick[text-anchor=end]").all_text_contents())
     chart.focus()
     page.keyboard.press("End")
     assert "Cost 20.000, on the frontier" in page.get_by_role("tooltip").inner_text()

@@ -14,20 +14,22 @@ from bq_assets_tests.team import Team, ladder, results
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 FLAT = (9, 9, 10, 10, 10)
 STEEP = (1, 3, 5, 7, 9)
+BROKEN = "fern-1b,quiz,q1,banana\nfern-1b,quiz,q2,cherry\n,quiz,q3,1\nfern-1b,quiz,q4,damson\n"
 # Every run comes before the browser, since Dagster cannot close its event loop while Playwright's is running.
 pytestmark = pytest.mark.usefixtures("suite", "empty")
 
 
 @pytest.fixture(scope="module")
 def suite(tmp_path_factory):
-    """Two nights: on the second, quiz saturates and a file is rejected."""
+    """Two nights: on the second, a benchmark is added, quiz saturates and a file is rejected."""
     team = Team(tmp_path_factory.mktemp("suite"))
     for number, name in enumerate(["quiz", HOSTILE, "__proto__", "@sum"]):
         rows = ladder(name, STEEP, question="private words") + results("=1+1", [1] * 10, name)
+        if name == "@sum":
+            team.run(now=datetime.now(UTC) - timedelta(days=1))
         team.drop(f"2025-01-01/{number}.csv", rows)
-    team.run(now=datetime.now(UTC) - timedelta(days=1))
     team.drop("2025-02-01/quiz.csv", ladder("quiz", FLAT))
-    team.write("drops/broken.csv", "model,benchmark,item,score\nfern-1b,quiz,q1,banana\n")
+    team.write("drops/broken.csv", f"model,benchmark,item,score\n{BROKEN}")
     team.run()
     return team
 
@@ -69,8 +71,11 @@ def test_the_first_screen_gives_the_stored_recommendations_with_the_most_urgent_
     counted = re.findall(r"(\d+) (?:to )?([a-z ]+)", page.inner_text("h1"))
     assert [(words.replace(" ", "_"), int(n)) for n, words in counted] == list(Counter(labels).items())
     for name, text in zip(names(page), page.locator("tbody tr").all_inner_texts(), strict=True):
-        assert all(unquoted(words) in text for words in stored[name].values())
-        assert suite.quality()[name]["status"] in text
+        label = stored[name].pop("recommendation").replace("_", " ")
+        assert all(unquoted(words) in text for words in (label, *stored[name].values()))
+        # Its status would be a second label.
+        assert suite.quality()[name]["status"] not in page.inner_text("main")
+    assert page.locator(".verdicts a").all_inner_texts() == names(page)
     assert "1 file is rejected" in page.inner_text("main") and "banana" in page.inner_text(".entries")
 
 
@@ -102,6 +107,67 @@ def test_sort_search_follow_a_link_and_come_back(open_report, path):
     assert names(page) == ["__proto__"]
 
 
+def test_the_week_leads_with_the_changed_recommendation_then_the_move_then_the_alert(
+    open_report, path, suite
+):
+    [new] = suite.query("FROM recommendations WHERE benchmark = '@sum'")
+    first, second, *rest = open_report(path).locator(".changes li").all_text_contents()
+    assert first == f"@sum: it is new, and the recommendation is {new['recommendation']}."
+    assert second.startswith("quiz: ") and "fell from" in second
+    assert any("an alert opened, as DS was below 0.2" in text for text in rest)
+
+
+@pytest.mark.parametrize("fragment", ["#overview", "#drops"])
+def test_on_a_phone_every_fault_of_a_rejected_file_is_in_view(open_report, path, suite, fragment):
+    page = open_report(path, fragment, is_phone=True)
+    [drop] = suite.query("FROM drops WHERE status = 'rejected'")
+    faults = drop["reason"].splitlines()
+    assert len(faults) > 2
+    for fault in faults:
+        box = page.locator("section:not(.glance *) p", has_text=unquoted(fault).strip()).first.bounding_box()
+        assert box["x"] > 0 and box["x"] + box["width"] < 390
+
+
+def test_back_returns_to_the_same_place_and_sort_on_a_benchmarks_page(open_report, path):
+    page = open_report(path, "#benchmark/quiz")
+    page.get_by_role("table", name="Leaderboard").get_by_role("button", name="Entry").click()
+    entries = page.locator(".standings td[data-key=model]").all_inner_texts()
+    page.get_by_text("peers as a table").click()
+    link = page.get_by_role("table", name="Peers").get_by_role("link", name="@sum")
+    link.focus()
+    top = page.evaluate("scrollY")
+    page.keyboard.press("Enter")
+    page.locator("h1", has_text="@sum").wait_for()
+    assert top > 0 == page.evaluate("scrollY")
+    page.go_back()
+    link.wait_for()
+    assert page.evaluate("[scrollY, document.activeElement.textContent]") == [top, "@sum"]
+    assert page.locator(".standings td[data-key=model]").all_inner_texts() == entries == sorted(entries)
+
+
+def test_a_first_tap_names_a_dot_and_only_a_second_leaves_the_page(open_report, path):
+    page = open_report(path, is_phone=True)
+    chart = page.get_by_role("img", name="CAD against DS")
+    page.wait_for_function(
+        "[...document.querySelectorAll('div.chart > svg')].every(svg => svg.width.baseVal.value < 390)"
+    )
+    chart.tap(position={"x": 45, "y": 30})
+    assert page.get_by_role("tooltip").inner_text().startswith("quiz: ") and "#" not in page.url
+    chart.tap(position={"x": 45, "y": 30})
+    page.locator("h1", has_text="quiz").wait_for()
+
+
+def test_a_download_is_named_for_its_benchmark_and_has_the_tables_column_names(open_report, path, suite):
+    page = open_report(path, "#benchmark/quiz")
+    page.get_by_text("peers as a table").click()
+    for caption, name, table in (("Peers", "peers", "agreement_pairs"), ("Alerts", "alerts", "alerts")):
+        with page.expect_download() as download:
+            page.get_by_role("button", name=f"Download CSV: {caption}").click()
+        assert download.value.suggested_filename == f"quiz-{name}.csv"
+        header, first, *_ = csv.reader(download.value.path().read_text("utf-8-sig").splitlines())
+        assert first[0] == "quiz" and {*header} <= suite.query(f"FROM {table}")[0].keys()
+
+
 def test_a_chart_has_a_tooltip(open_report, path, suite):
     page = open_report(path)
     page.get_by_role("img", name="CAD against DS").hover(position={"x": 45, "y": 30})
@@ -125,7 +191,7 @@ def test_names_stay_text_on_the_page_and_in_csv(open_report, path, suite):
     assert "=1+1" in page.text_content("main")
     assert page.locator("img").count() == 0
 
-    page.get_by_role("link", name="Suite", exact=True).click()
+    page.get_by_role("link", name="Models", exact=True).click()
     page.get_by_text("As a table").click()
     abilities = {row["model"]: row["ability"] for row in downloaded(page, "Models' abilities")}
     assert float(abilities["fern-1b"]) < 0 < float(abilities["'=1+1"])
@@ -135,7 +201,7 @@ def test_names_stay_text_on_the_page_and_in_csv(open_report, path, suite):
 @pytest.mark.slow
 def test_every_page_fits_and_axe_finds_nothing_serious(open_report, path, scheme, width):
     axe = pytest.importorskip("axe_playwright_python.sync_playwright").Axe()
-    for fragment in ("#overview", "#benchmark/quiz", "#suite", "#drops"):
+    for fragment in ("#overview", "#benchmark/quiz", "#suite", "#models", "#drops"):
         page = open_report(path, fragment)
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 900})
@@ -157,7 +223,7 @@ def test_an_empty_warehouse_gives_a_page(open_report, empty, tmp_path):
     done = CliRunner().invoke(app, ["report", "--data", str(empty.root), "--out", str(out)])
     assert done.stdout.strip() == str(out)
     assert "No benchmark" in open_report(out).inner_text("h1")
-    assert "No scale" in open_report(out, "#suite").inner_text("main")
+    assert "No scale" in open_report(out, "#models").inner_text("main")
 
 
 @pytest.mark.parametrize("out", ["missing/report.html", "warehouse/warehouse.duckdb"])

@@ -8,8 +8,8 @@ from datetime import date
 import pytest
 
 from bq_assets.features.registry import FEATURES, open_reader
-from bq_assets.features.report import queues
 from bq_assets.features.report.document import report_document, write_report
+from bq_assets.features.report.sections import queues
 from bq_assets.intake.catalog.records.reviews_file import read_reviews
 from bq_assets.report.page import render_page
 from bq_assets_tests.team import Team
@@ -84,7 +84,9 @@ def test_the_nightly_page_lists_the_queue_without_questions_answers_or_reviews(m
     page.get_by_role("link", name="9 items to review").click()
     assert "bq-assets report --questions" in page.inner_text(".review")
     stored = measured.query("SELECT item FROM internal.review_queue ORDER BY rank")
-    assert page.locator(".review td[data-key=item]").all_inner_texts() == [row["item"] for row in stored]
+    assert page.get_by_role("table", name="The queue").locator("td[data-key=item]").all_inner_texts() == [
+        row["item"] for row in stored
+    ]
     assert page.locator(".review form").count() == 0
 
     # The largest model had 30 of 39 right, and the dropped item was one of them.

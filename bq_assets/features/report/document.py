@@ -1,10 +1,11 @@
 """Gathering the report from the warehouse, and writing it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
 from bq_assets.engine import Feature
+from bq_assets.engine.matrices import feeding_drops
 from bq_assets.features.decisions.reading import read_decided, read_owners
 from bq_assets.features.decisions.tables import Decided, Decision
 from bq_assets.features.quality.compute import worst_first
@@ -15,12 +16,15 @@ from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.features.recommendation.rule import RECOMMENDATIONS
 from bq_assets.features.report.benchmark_pages import benchmark_sections
 from bq_assets.features.report.reviews_copy import reviews_copy
+from bq_assets.features.report.sections.agreement import Pairs
+from bq_assets.features.report.sections.comparison import comparison
+from bq_assets.features.report.sections.sources import assumptions, latest_drops
+from bq_assets.features.report.sections.training import training
+from bq_assets.features.report.sections.week import week
 from bq_assets.files import write_whole
 from bq_assets.intake.project import Project
 from bq_assets.report.page import render_page
-from bq_assets.warehouse.database import Database, Row
-
-MOST_DROPS = 2000
+from bq_assets.warehouse.database import Row
 
 
 def report_document(
@@ -40,19 +44,20 @@ def report_document(
     db, settings = reader.db, reader.config.settings
     thresholds, low_cbrc = settings.thresholds, settings.metrics.low_cbrc
     models = db.column("SELECT model FROM scores UNION SELECT model FROM rescored ORDER BY model")
+    model_index = {model: index for index, model in enumerate(models)}
+    [as_of] = db.column("SELECT max(as_of) FROM quality_history")
     advice = read_advice(db)
     decided, owners = decided or read_decided(db), read_owners(db)
-    drops = _latest_drops(db)
+    feeding, pairs = feeding_drops(db), Pairs(reader)
+    with db.for_all_benchmarks():
+        details = benchmark_sections(reader, features, advice, model_index, feeding, reviewing)
     reasons: dict[str, dict[str, str | None]] = defaultdict(dict)
     for metric, view in METRIC_VIEWS.items():
         for null in db.read(view, "WHERE value IS NULL"):
             reasons[null.benchmark][metric] = null.reason
-    agreement = db.rows(
-        "SELECT benchmark, agreement, low, high, agrees, n_models, notes FROM agreement "
-        "ORDER BY agreement NULLS LAST, benchmark"
-    )
     return {
-        "as_of": db.column("SELECT max(as_of) FROM quality_history")[0],
+        "as_of": as_of,
+        "week": as_of and week(reader, decided, as_of),
         "thresholds": {"ds": thresholds.ds, "cad": thresholds.cad, "cbrc": low_cbrc},
         "models": models,
         "recommendations": RECOMMENDATIONS,
@@ -69,14 +74,15 @@ def report_document(
             for row in _urgent_first(worst_first(reader.quality.values()), advice, decided)
         ],
         "decision_warnings": decided.warnings,
-        "details": benchmark_sections(reader, features, advice, models, reviewing),
+        "details": {name: details[name] | peers for name, peers in pairs.peers().items()},
         "reviews_file": reviews_copy(reader, reviewing) if reviewing else None,
-        "agreement": agreement,
-        "pairs": _pairs(db, [row["benchmark"] for row in agreement]),
+        "agreement": pairs.agreement(),
+        "training": training(reader),
+        "comparison": comparison(reader, model_index),
+        "assumptions": assumptions(db, feeding),
+        **latest_drops(db),
         "capability": db.rows("SELECT * FROM capability ORDER BY ability DESC NULLS LAST, model"),
         "scale": db.rows("SELECT * FROM benchmark_scale ORDER BY difficulty DESC NULLS LAST, benchmark"),
-        "drops": drops[:MOST_DROPS],
-        "drop_counts": Counter(drop["status"] for drop in drops),
     }
 
 
@@ -106,25 +112,3 @@ def _urgent_first(quality: list[Quality], advice: Mapping[str, Advice], decided:
 
 def _decision_fields(decision: Decision | None) -> Row:
     return {"decision": decision and decision.label, "decision_summary": decision and decision.summary}
-
-
-def _latest_drops(db: Database) -> list[Row]:
-    """The newest version of each file, with the rejected ones first."""
-    # A rejected file that has since been deleted needs no attention, and is left out.
-    return db.rows(
-        """SELECT path, status, n_rows, seen_at::DATE AS seen, reason
-        FROM (FROM internal.drop_versions QUALIFY id = max(id) OVER (PARTITION BY path))
-        WHERE is_present OR status != 'rejected' ORDER BY status != 'rejected', id DESC"""
-    )
-
-
-def _pairs(db: Database, names: list[str]) -> Row:
-    """The τ of each pair of benchmarks, and the models that they share, as two square arrays."""
-    stored = db.arrow("SELECT benchmark, other, round(tau, 3), n_models FROM agreement_pairs")
-    pairs = {(a, b): rest for a, b, *rest in zip(*stored.to_pydict().values(), strict=True)}
-    cells = [[pairs.get((a, b), [None, 0]) for b in names] for a in names]
-    return {
-        "names": names,
-        "tau": [[tau for tau, _ in row] for row in cells],
-        "shared": [[shared for _, shared in row] for row in cells],
-    }

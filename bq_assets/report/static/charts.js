@@ -1,147 +1,8 @@
-// SVG charts. Each is drawn again at its box's width, so that text keeps its size on a phone.
-// Each is one tab stop: arrow keys move between its marks.
+// The kinds of chart.
 BQ.charts = (() => {
-  const ARROWS = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1, Home: -Infinity, End: Infinity };
-  const svg = (...parts) => BQ.svg(...parts);
-  const known = (value) => Number.isFinite(value);
-  const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
-  const short = (value) => String(Number(value.toPrecision(4)));
-  const text = (x, y, words, anchor = "middle", kind = "tick") =>
-    svg("text", { x, y, "text-anchor": anchor, class: kind }, words);
-  const line = (x1, y1, x2, y2, kind) => svg("line", { x1, y1, x2, y2, class: kind });
-
-  const ruler = document.createElement("canvas").getContext("2d");
-  ruler.font = `12px ${getComputedStyle(document.body).fontFamily}`;
-  const widthOf = (words) => Math.ceil(ruler.measureText(words).width);
-
-  // Names of one family differ at their ends, so the middle goes.
-  function fit(words, width) {
-    const letters = [...words];
-    let fitted = words;
-    for (let half = Math.min(letters.length >> 1, 60); half > 1 && widthOf(fitted) > width; half--) {
-      fitted = `${letters.slice(0, half).join("")}…${letters.slice(-half).join("")}`;
-    }
-    return fitted;
-  }
-
-  let tooltip;
-  function showTip(words, box) {
-    tooltip ??= document.body.appendChild(BQ.el("div", { id: "chart-tip", role: "tooltip", "aria-live": "polite" }));
-    tooltip.textContent = words;
-    tooltip.hidden = false;
-    const { offsetWidth: width, offsetHeight: height } = tooltip;
-    const left = clamp(box.left + (box.width - width) / 2, 4, document.documentElement.clientWidth - width - 4);
-    const top = box.top > height + 12 ? box.top - height - 8 : box.bottom + 8;
-    Object.assign(tooltip.style, { left: `${left + scrollX}px`, top: `${top + scrollY}px` });
-  }
-  const hideTip = () => tooltip && (tooltip.hidden = true);
-  addEventListener("hashchange", hideTip);
-  addEventListener("keydown", (event) => event.key === "Escape" && hideTip());
-
-  // `stops` has count, at(index) -> {x, y, tip, href}, near(x, y) -> index, and perhaps a row's length.
-  function canvas(name, width, height, children, stops) {
-    const cursor = svg("circle", { r: 7, class: "cursor", visibility: "hidden" });
-    const size = { width, height, viewBox: `0 0 ${width} ${height}` };
-    const root = svg("svg", { ...size, role: "img", tabindex: 0, "aria-label": name }, ...children, cursor);
-    let current = stops.first ?? 0;
-    const visit = (index) => {
-      if (!stops.count) return;
-      current = clamp(index, 0, stops.count - 1);
-      const { x, y, tip, href } = stops.at(current);
-      for (const [key, value] of Object.entries({ cx: x, cy: y, visibility: "visible" })) cursor.setAttribute(key, value);
-      root.classList.toggle("linked", Boolean(href));
-      showTip(tip, cursor.getBoundingClientRect());
-    };
-    const point = (event) => {
-      const box = root.getBoundingClientRect(), zoom = width / box.width;
-      visit(stops.near((event.clientX - box.left) * zoom, (event.clientY - box.top) * zoom));
-    };
-    const leave = () => {
-      cursor.setAttribute("visibility", "hidden");
-      hideTip();
-    };
-    const follow = () => {
-      if (stops.count && stops.at(current).href) location.hash = stops.at(current).href;
-    };
-    root.addEventListener("pointermove", point);
-    root.addEventListener("pointerdown", point);
-    root.addEventListener("pointerleave", (event) => event.pointerType === "touch" || leave());
-    root.addEventListener("click", follow);
-    root.addEventListener("focus", () => visit(current));
-    root.addEventListener("blur", leave);
-    root.addEventListener("keydown", (event) => {
-      if (event.key === "Enter") follow();
-      if (!(event.key in ARROWS)) return;
-      event.preventDefault();
-      visit(current + ARROWS[event.key] * (/Up|Down/.test(event.key) ? (stops.row ?? 1) : 1));
-    });
-    return root;
-  }
-
-  function among(marks, xWeight = 1, yWeight = 1) {
-    const near = (x, y) => {
-      const distances = marks.map((mark) => Math.hypot(xWeight * (mark.x - x), yWeight * (mark.y - y)));
-      return distances.indexOf(Math.min(...distances));
-    };
-    return { count: marks.length, at: (index) => marks[index], near };
-  }
-
-  function responsive(draw) {
-    let drawn = 560;
-    const box = BQ.el("div", { class: "chart" }, draw(drawn));
-    new ResizeObserver(() => {
-      const width = box.clientWidth;
-      if (!width || width === drawn) return;
-      // Not in the observer's own turn, in which a change of height is an error.
-      requestAnimationFrame(() => {
-        const hadFocus = box.contains(document.activeElement);
-        box.replaceChildren(draw((drawn = width)));
-        if (hadFocus) box.firstChild.focus({ preventScroll: true });
-      });
-    }).observe(box);
-    return box;
-  }
-
-  function scale(values, from, to, wanted = 4) {
-    const numbers = values.filter(known);
-    let low = numbers.length ? Math.min(...numbers) : 0, high = numbers.length ? Math.max(...numbers) : 1;
-    if (high - low < 0.02) [low, high] = [low >= 0 ? Math.max(0, low - 0.02) : low - 0.02, high + 0.02];
-    const rough = (high - low) / wanted, power = 10 ** Math.floor(Math.log10(rough));
-    const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough * 0.8);
-    const first = Math.floor(low / step + 1e-9), steps = Math.ceil(high / step - 1e-9) - first;
-    const place = (value) => Math.round((from + ((value / step - first) / steps) * (to - from)) * 10) / 10;
-    place.ticks = Array.from({ length: steps + 1 }, (_, index) => (first + index) * step);
-    return place;
-  }
-
-  const yAxis = (y, left, right, label) => [
-    ...y.ticks.flatMap((tick) => [line(left, y(tick), right, y(tick), "rule"), text(left - 6, y(tick) + 4, short(tick), "end")]),
-    text(0, 12, label, "start", "axis"),
-  ];
-  const xAxis = (x, top, bottom, label, middle, format = short) => [
-    ...x.ticks.flatMap((tick) => [line(x(tick), top, x(tick), bottom, "rule"), text(x(tick), bottom + 16, format(tick))]),
-    text(middle, bottom + 34, label, "middle", "axis"),
-  ];
-  const level = (y, left, right, words) => [line(left, y, right, y, "threshold"), text(left + 4, y - 5, words, "start", "halo")];
-
-  function symbol(x, y, kind) {
-    const shapes = {
-      fix: "m0 -2.5l3.5 -3.5l2.5 2.5l-3.5 3.5l3.5 3.5l-2.5 2.5l-3.5 -3.5l-3.5 3.5l-2.5 -2.5l3.5 -3.5l-3.5 -3.5l2.5 -2.5z",
-      retire: "m0 6l6 -11h-12z",
-      too_hard: "m0 -6l6 11h-12z",
-      watch: "m-4 -4h8v8h-8z",
-      unknown: "m0 -5l5 5l-5 5l-5 -5z",
-      beaten: "m0 6l6 -11h-12z",
-      alert: "m0 6l6 -11h-12z",
-      cause: "m0 -5l5 5l-5 5l-5 -5z",
-      random: "m-4 -4h8v8h-8z",
-      resolved: "m-4 -4h8v8h-8z",
-      frontier: "m0 -6l6 6l-6 6l-6 -6z",
-    };
-    return Object.hasOwn(shapes, kind)
-      ? svg("path", { d: `M${x} ${y}${shapes[kind]}`, class: `mark is-${kind}` })
-      : svg("circle", { cx: x, cy: y, r: 4, class: `mark is-${kind}` });
-  }
+  const { svg } = BQ;
+  const { known, clamp, short, text, line, widthOf, fit, canvas, among, responsive, scale, logScale, yAxis, xAxis, level, symbol, labelled } = BQ.plot;
+  const share = (tick) => `${short(tick * 100)}%`;
 
   function timeScale(days, from, to) {
     const first = Date.parse(days[0]), span = Date.parse(days.at(-1)) - first;
@@ -194,39 +55,8 @@ BQ.charts = (() => {
       return canvas(`${label} from ${days[0]} to ${days.at(-1)}`, width, 186, children, { ...among(marks, 1, 0), first: days.length - 1 });
     });
 
-  // Symbols with their labels, which the first marks have the first claim to. `lines` are [from, to, y] to keep clear.
-  function labelled(marks, left, width, lines = []) {
-    const taken = [...lines, ...marks.map((mark) => [mark.x - 5, mark.x + 5, mark.y])];
-    return marks.flatMap((mark) => {
-      const drawn = symbol(mark.x, mark.y, mark.kind ?? "plain");
-      // A label that would cover another, or a point, is left to the tooltip.
-      const words = fit(mark.label, mark.room ?? 140), length = widthOf(words);
-      const isFree = ([from, y]) =>
-        from > left && from + length < width && taken.every(([a, b, row]) => Math.abs(row - y) > 12 || b < from || a > from + length);
-      const beside = [[mark.x + 9, mark.y], [mark.x - 9 - length, mark.y]];
-      const above = [[mark.x - length - 2, mark.y - 13], [Math.max(left + 2, mark.x - length / 2), mark.y - 13], [mark.x - 6, mark.y - 13]];
-      const place = (mark.prefersAbove ? [...above, ...beside] : beside).find(isFree);
-      if (!place) return [drawn];
-      const [from, y] = place;
-      taken.push([from, from + length, y]);
-      return [drawn, from > mark.x ? text(from, y + 4, words, "start", "name halo") : text(from + length, y + 4, words, "end", "name halo")];
-    });
-  }
-
-  // Ticks at 1, 2 and 5 times the powers of ten, or at fewer of them where there is no room.
-  function logScale(values, from, to) {
-    const [low, high] = [Math.log10(Math.min(...values) / 1.5), Math.log10(Math.max(...values) * 1.5)];
-    const place = (value) => Math.round((from + ((Math.log10(value) - low) / (high - low)) * (to - from)) * 10) / 10;
-    const decade = (to - from) / (high - low), stride = Math.ceil(60 / decade);
-    const powers = Array.from({ length: Math.ceil(high) - Math.floor(low) + 1 }, (_, i) => Math.floor(low) + i);
-    place.ticks = powers.filter((power) => power % stride === 0)
-      .flatMap((power) => (decade > 130 ? [1, 2, 5] : [1]).map((factor) => factor * 10 ** power))
-      .filter((tick) => place(tick) >= from && place(tick) <= to);
-    return place;
-  }
-
   // `points` are {x, y, label, tip, isBest}, with x above 0. A staircase joins the best ones.
-  const frontier = ({ points, xLabel, yLabel }) =>
+  const frontier = ({ points, xLabel, yLabel, isShare }) =>
     responsive((width) => {
       const height = clamp(width * 0.6, 320, 440), [left, right, top, bottom] = [40, width - 14, 44, height - 42];
       const x = logScale(points.map((point) => point.x), left, right), y = scale(points.map((point) => point.y), bottom, top, 5);
@@ -235,7 +65,7 @@ BQ.charts = (() => {
       )).sort((a, b) => a.x - b.x);
       const best = marks.filter((mark) => mark.isBest);
       const stairs = svg("path", { d: `${best.map((mark, i) => (i ? `H${mark.x}V${mark.y}` : `M${mark.x} ${mark.y}`)).join("")}H${right}`, class: "trace" });
-      const children = [...yAxis(y, left, right, yLabel), ...xAxis(x, top, bottom, xLabel, width / 2), stairs];
+      const children = [...yAxis(y, left, right, yLabel, isShare ? share : short), ...xAxis(x, top, bottom, xLabel, width / 2), stairs];
       const treads = best.map((mark, i) => [mark.x, best[i + 1]?.x ?? right, mark.y]);
       children.push(...labelled([...best.toReversed(), ...marks.filter((mark) => !mark.isBest)], left, width, treads));
       return canvas(`${yLabel} against ${xLabel}`, width, height, children, among(marks));
@@ -259,12 +89,12 @@ BQ.charts = (() => {
     });
 
   // Rows with a `kind` get its symbol. `joined` draws a ladder, and `domain` widens the axis.
-  const intervals = ({ rows, xLabel, joined = false, domain = [] }) =>
+  const intervals = ({ rows, xLabel, joined = false, domain = [], isShare = false }) =>
     responsive((width) => {
       const longest = Math.max(60, ...rows.map((row) => widthOf(row.label)));
       const left = Math.min(width * 0.45, longest + 1) + 14, right = width - 16, bottom = rows.length * 20 + 6;
       const x = scale([...domain, ...rows.flatMap((row) => [row.value, row.low, row.high])], left, right, Math.max(2, Math.min(6, (right - left) / 70)));
-      const children = xAxis(x, 0, bottom, xLabel, width < 480 ? width / 2 : (left + right) / 2);
+      const children = xAxis(x, 0, bottom, xLabel, width < 480 ? width / 2 : (left + right) / 2, isShare ? share : short);
       const marks = rows.map((row, i) => ({ x: known(row.value) ? x(row.value) : left, y: 13 + i * 20, tip: row.tip ?? row.label }));
       rows.forEach((row, i) => {
         const mark = marks[i];
@@ -283,7 +113,7 @@ BQ.charts = (() => {
       const [left, right, top, bottom] = [44, width - 18, 28, 190];
       const x = scale([0, ...points.map((point) => point.x)], left, right);
       const y = scale([1, ...points.flatMap((point) => [point.y, point.baseline])], bottom, top);
-      const children = [...yAxis(y, left, right, yLabel), ...xAxis(x, top, bottom, xLabel, width / 2, (tick) => `${short(tick * 100)}%`)];
+      const children = [...yAxis(y, left, right, yLabel), ...xAxis(x, top, bottom, xLabel, width / 2, share)];
       for (const [key, kind] of [["baseline", "random"], ["y", "plain"]]) {
         const own = points.filter((point) => known(point[key])).map((point) => [x(point.x), y(point[key])]);
         children.push(svg("polyline", { points: own.join(" "), class: `trace ${key}` }), ...own.map((at) => symbol(...at, kind)));
@@ -292,24 +122,42 @@ BQ.charts = (() => {
       return canvas(`${yLabel} against ${xLabel}`, width, bottom + 42, children, among(marks, 1, 0));
     });
 
-  // Values run from -1 to 1. Cells of one shade share a path, since there can be 40,000.
+  // `runs` are {label, points}, and a point is {x, y, tip}. Each run's line is named at its end, as far as there is room.
+  const runs = ({ runs: all, name, isShare, chance, height = 300 }) =>
+    responsive((width) => {
+      const room = Math.min(width * 0.3, Math.max(...all.map(({ label }) => widthOf(label))) + 8);
+      const [left, right, top, bottom] = [44, width - room - 4, 28, height - 42], points = all.flatMap((run) => run.points);
+      const x = scale([0, ...points.map((point) => point.x)], left, right, Math.max(3, (right - left) / 110));
+      const y = scale([chance, ...points.map((point) => point.y)], bottom, top);
+      const steps = new Intl.NumberFormat("en", { notation: "compact" }).format;
+      const children = [...yAxis(y, left, right, "Score", isShare ? share : short), ...xAxis(x, top, bottom, "Training step", (left + right) / 2, steps)];
+      if (known(chance)) children.push(line(left, y(chance), right, y(chance), "threshold"), text(right - 4, y(chance) + 14, "chance", "end", "halo"));
+      let taken = -Infinity;
+      all.toSorted((a, b) => b.points.at(-1).y - a.points.at(-1).y).forEach((run) => {
+        const tint = `tint-${all.indexOf(run) % 8}`;
+        children.push(svg("polyline", { points: run.points.map((point) => [x(point.x), y(point.y)]).join(" "), class: `trace ${tint}` }));
+        taken = Math.max(taken + 13, y(run.points.at(-1).y) + 4);
+        if (taken < height) children.push(text(right + 8, taken, fit(run.label, room - 6), "start", tint));
+      });
+      return canvas(name, width, height, children, among(points.map((point) => ({ x: x(point.x), y: y(point.y), tip: point.tip }))));
+    });
+
+  // Values run from -1 to 1. Cells of one shade share a path, since there can be thousands.
   const heatmap = ({ labels, value, tip }) =>
     responsive((available) => {
-      const n = labels.length, room = Math.min(available * 0.33, Math.max(0, ...labels.map(widthOf)) + 9);
-      const isNamed = (available - room) / n >= 11, edge = isNamed ? room : 0;
-      const cell = Math.min(44, (available - edge) / n), side = cell - (cell > 8 ? 1 : 0), shades = new Map(), words = [];
+      const n = labels.length, edge = Math.min(Math.max(110, available * 0.25), Math.max(0, ...labels.map(widthOf)) + 9);
+      // Every row keeps its name. If that makes the chart too wide, it scrolls.
+      const cell = clamp((available - edge) / n, 14, 44), side = cell - 1, shades = new Map(), words = [];
       labels.forEach((label, i) => {
         const middle = edge + (i + 0.5) * cell + 4;
-        if (isNamed) {
-          const column = text(8 - edge, middle, fit(label, edge - 8), "start", "name");
-          column.setAttribute("transform", "rotate(-90)");
-          words.push(text(edge - 8, middle, fit(label, edge - 8), "end", "name"), column);
-        }
+        const column = text(8 - edge, middle, fit(label, edge - 8), "start", "name");
+        column.setAttribute("transform", "rotate(-90)");
+        words.push(text(edge - 8, middle, fit(label, edge - 8), "end", "name"), column);
         for (let j = 0; j < n; j++) {
           const own = value(i, j), shade = Math.round(own * 10);
           if (!known(own)) continue;
           shades.set(shade, `${shades.get(shade) ?? ""}M${edge + j * cell} ${edge + i * cell}h${side}v${side}h${-side}z`);
-          if (cell >= 34) words.push(text(edge + (j + 0.5) * cell, middle, own.toFixed(2), "middle", "name"));
+          if (cell >= 36) words.push(text(edge + (j + 0.5) * cell, middle, BQ.number(own), "middle", "name"));
         }
       });
       const cells = [...shades].map(([shade, d]) =>
@@ -329,5 +177,5 @@ BQ.charts = (() => {
       BQ.el("span", {}, svg("svg", { width: 14, height: 14, "aria-hidden": "true" }, symbol(7, 7, kind)), words),
     ));
 
-  return { sparkline, history, scatter, frontier, intervals, curve, heatmap, legend };
+  return { sparkline, history, scatter, frontier, intervals, curve, runs, heatmap, legend };
 })();

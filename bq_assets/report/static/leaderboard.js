@@ -1,10 +1,7 @@
 // The leaderboard on a benchmark's page, and its chart of score against cost.
 BQ.leaderboard = (() => {
   const [DRAWN, LISTED, NAMED] = [30, 12, 12];
-  const { el, charts, count, folded, list, number, prose } = BQ;
-  // As in the terminal, a half is rounded away from 0, whatever floating point made of it.
-  const fixed = (value, digits) => number(value == null ? value : value + Math.sign(value) * 1e-9, digits);
-  const percent = (share) => (share == null ? "–" : `${fixed(share * 100, 1)}%`);
+  const { el, charts, count, fixed, folded, list, percent, prose } = BQ;
   const scoreOf = ({ leaderboard }) => (leaderboard.is_share ? percent : (score) => (score == null ? "–" : String(Number(score.toPrecision(6))).replace("-", "−")));
   const money = (cost) => (cost == null ? "–" : cost >= 0.01 ? fixed(cost, 3) : String(Number(cost.toPrecision(2))));
   const span = ({ rank_low: low, rank_high: high }) => (low == null ? "–" : low === high ? String(low) : `${low} to ${high}`);
@@ -17,29 +14,30 @@ BQ.leaderboard = (() => {
       const columns = own.leaderboard.entries, score = scoreOf(own);
       const row = Object.fromEntries(Object.entries(columns).map(([key, values]) => [key, values[i]]));
       const model = BQ.data.models[index], interval = row.low == null ? "" : ` (${score(row.low)} to ${score(row.high)})`;
-      return { ...row, index, model, label: model, value: row.score, tip: `${model}: ${score(row.score)}${interval}` };
+      return { ...row, index, model, label: model, value: row.score, tip: `${model}: ${score(row.score)}${interval}${row.as_written ? `\nAs written: ${row.as_written}` : ""}` };
     });
 
   function table(rows, score) {
     const has = (key) => rows.some((row) => row[key] != null), hasErrors = rows.some((row) => row.n_errors);
     const otherWay = (way) => figure(`score_if_${way}`, `If errors ${way}`, (score, row) => (score == null ? "–" : `${percent(score)} (#${row[`rank_if_${way}`]})`));
     const columns = [
-      { key: "model", label: "Entry" }, figure("score", "Score", score), whole("rank", "Rank"), figure("rank_low", "Could be", (_, row) => span(row)),
-      figure("low", "Low", score), figure("high", "High", score),
+      { key: "model", label: "Entry" }, figure("score", "Score", score), { key: "as_written", label: "As written", numeric: true }, whole("rank", "Rank"), figure("rank_low", "Could be", (_, row) => span(row)),
+      figure("low", "Interval", (low, row) => BQ.span(low, row.high, score)),
       ...(hasErrors ? [figure("error_rate", "Errors", percent), otherWay("failed"), otherWay("skipped")] : []),
-      figure("cost", "Cost", money), { key: "on_frontier", label: "Frontier", render: (row) => ({ true: "yes", false: "no" })[row.on_frontier] ?? "–" },
+      figure("cost", "Cost", money), BQ.columns.yesOrNo("on_frontier", "Frontier"),
       ...(has("n_flaky") ? [whole("k", "k"), figure("pass_all", "Pass all", percent), figure("pass_any", "Pass any", percent), whole("n_flaky", "Flaky")] : []),
     ];
     const meanings = [
+      has("as_written") && "As written: the score as its file gave it. Score is the same on a scale on which higher is better.",
       has("rank_low") && "Could be: the ranks that hold the entry's true rank with 95% confidence. They allow for all its rivals, so `bq-assets compare` may still tell two entries apart.",
       hasErrors && "Errors: the share of all its trials that errored.",
       (has("score_if_failed") || has("score_if_skipped")) && "Counting errors another way would change the ranks, so those scores and ranks are given too.",
       has("n_flaky") && "Pass all, pass any: the chance that all of k trials of an item succeed, or at least one. Flaky: the items that it solves in some trials only.",
     ];
-    const fields = ["model", "rank", "score", "low", "high", "rank_low", "rank_high", "error_rate", "cost", "on_frontier", "k", "pass_all", "pass_any", "n_flaky",
+    const fields = ["model", "rank", "score", "as_written", "low", "high", "rank_low", "rank_high", "error_rate", "cost", "on_frontier", "k", "pass_all", "pass_any", "n_flaky",
       "score_if_failed", "rank_if_failed", "score_if_skipped", "rank_if_skipped"];
     return el("div", { class: "standings" },
-      BQ.table({ caption: "Leaderboard", file: "leaderboard.csv", columns, fields, rows, limit: LISTED, search: rows.length > LISTED }),
+      BQ.table({ caption: "Leaderboard", file: "leaderboard", columns, fields, rows, limit: LISTED, stacks: true, search: rows.length > LISTED }),
       el("p", { class: "muted" }, prose(meanings.filter(Boolean).join(" "))));
   }
 
@@ -52,7 +50,7 @@ BQ.leaderboard = (() => {
       rows.some(({ low }) => low != null) ? `Bars are ${Math.round(confidence * 100)}% intervals, with an item's trials as one cluster.` : "There are no error bars: the notes say why.",
     ];
     return BQ.section("Leaderboard", lead.filter(Boolean).join(" "),
-      charts.intervals({ rows: drawn, xLabel: "Score" }), table(rows, scoreOf(own)), list(resolution), notes.length ? [el("h3", {}, "Notes"), list(notes)] : null);
+      charts.intervals({ rows: drawn, xLabel: "Score", isShare: own.leaderboard.is_share }), table(rows, scoreOf(own)), list(resolution), notes.length ? [el("h3", {}, "Notes"), list(notes)] : null);
   }
 
   function costs(row, own) {
@@ -65,10 +63,10 @@ BQ.leaderboard = (() => {
     const best = rows.filter((each) => each.on_frontier).sort((a, b) => a.cost - b.cost);
     const named = (some) => el("ul", {}, some.map((each) => el("li", {}, `${each.model}: ${scoreOf(own)(each.score)} at a cost of ${money(each.cost)}`)));
     const unknown = all.length - rows.length;
-    const lead = "The cost is the mean for one trial of an item, unless the leaderboard's notes say otherwise. An entry is on the frontier if no cheaper one beats it. Point at a mark for its name."
+    const lead = "The cost is the mean for one trial of an item, unless the leaderboard's notes say otherwise. An entry is on the frontier if no cheaper one beats it. Point at a mark, or tap it, for its name."
       + (unknown ? ` Not drawn, since the cost is unknown or does not compare: ${unknown} of ${all.length} entries.` : "");
     return BQ.section("Score against cost", lead,
-      charts.frontier({ points, xLabel: "Cost (logarithmic)", yLabel: "Score" }),
+      charts.frontier({ points, xLabel: "Cost (logarithmic)", yLabel: "Score", isShare: own.leaderboard.is_share }),
       charts.legend({ frontier: "On the frontier", behind: "Beaten by a cheaper entry" }),
       el("h3", {}, "The frontier, from the cheapest"), named(best.slice(0, NAMED)),
       best.length > NAMED ? folded(count(best.length - NAMED, "dearer one"), () => named(best.slice(NAMED))) : null);
@@ -89,8 +87,8 @@ BQ.leaderboard = (() => {
     const gaps = rows.some((each) => each.score_before == null || each.score_after == null) ? " A dash marks a model that does not count on that side." : "";
     return BQ.section("Before and after the reviews", `${summary} The leaderboard and the current metrics are those after the reviews.${gaps}`,
       el("div", { class: "standings" },
-        BQ.table({ caption: "Scores before and after the reviews", file: "rescored.csv", columns: shown, rows, limit: LISTED, search: rows.length > LISTED })));
+        BQ.table({ caption: "Scores before and after the reviews", file: "rescored", columns: shown, rows, limit: LISTED, stacks: true, search: rows.length > LISTED })));
   }
 
-  return { entries, ranking, rescored, costs };
+  return { entries, scoreOf, ranking, rescored, costs };
 })();

@@ -1,10 +1,9 @@
 // A benchmark's review queue: one item at a time, the batches of changed keys, and saving the choices.
 BQ.reviewSection = (() => {
-  const { el, choices, count, list, prose } = BQ;
+  const { el, choices, count, list, muted, prose } = BQ;
   const file = BQ.data.reviews_file;
   const [LISTED, EXAMPLES] = [10, 5];
   const DONE = { keep: "kept", drop: "dropped", rekey: "rekeyed" };
-  const muted = (words) => el("p", { class: "muted" }, prose(words));
   const warning = (words) => el("p", { class: "warning" }, prose(words));
   const button = (label, onclick, attrs) => el("button", { type: "button", onclick, ...attrs }, label);
   const inWords = (choice) => (!choice ? "" : choice.new_target ? `rekey to ${choice.new_target}` : choice.decision);
@@ -115,7 +114,7 @@ BQ.reviewSection = (() => {
     return el("div", { class: "batch" }, el("h3", { tabindex: -1 }, `The keys of ${count(items.length, "item")} changed together`),
       el("div", { class: "sides" },
         el("div", {}, el("p", {}, batch.what), el("p", {}, batch.evidence),
-          BQ.table({ caption: `Changed keys. ${batch.what}`, file: "changed-keys.csv", columns, rows, limit: EXAMPLES })),
+          BQ.table({ caption: `Changed keys. ${batch.what}`, file: "changed-keys", columns, rows, limit: EXAMPLES })),
         el("div", {}, chosen.length ? el("p", {}, el("strong", {}, `Chosen: ${tally(chosen)}.`)) : null,
           open.length ? choiceForm({ legend, options, submit: `Record for ${count(open.length, "item")}`, record, others }) : el("div", { class: "tools" }, others))));
   }
@@ -149,11 +148,12 @@ BQ.reviewSection = (() => {
     const columns = [
       { key: "item", label: "Item", render: extra?.link }, { key: "rank", label: "Rank", numeric: true },
       ...(extra ? [{ key: "choice", label: "Your choice", render: extra.choice }] : []),
-      { key: "subject", label: "Subject" }, { key: "key", label: "Key" }, { key: "suggested_answer", label: "Suggested" }, { key: "why", label: "Why it is here" },
+      { key: "subject", label: "Subject" }, { key: "key", label: "Key" }, { key: "suggested_answer", label: "Suggested" }, 
+      { key: "why", label: "Why it is here", wide: true, render: (row) => [row.why, !extra && row.evidence && el("small", {}, row.evidence)].filter(Boolean) },
     ];
-    const fields = ["rank", "item", "subject", "why", ...(extra ? ["choice", "question", "key", "suggested_answer", "evidence"] : [])];
+    const fields = ["rank", "item", "subject", "why", "evidence", ...(extra ? ["choice", "question", "key", "suggested_answer"] : [])];
     const rows = extra?.rows ?? queue.items;
-    return [el("h3", {}, "The queue"), BQ.table({ caption: "The queue", file: "review-queue.csv", columns, fields, searched: fields, rows, limit: LISTED, search: rows.length > LISTED })];
+    return [el("h3", {}, "The queue"), BQ.table({ caption: "The queue", file: "review-queue", columns, fields, searched: fields, rows, stacks: true, limit: LISTED, search: rows.length > LISTED })];
   }
 
   function desk(name, queue) {
@@ -209,12 +209,15 @@ BQ.reviewSection = (() => {
     if (!places.has(name)) places.set(name, firstOpen(0));
     refresh();
     drawItem();
+    // The page is kept, and choices may be made on another before the reader comes back.
+    addEventListener("hashchange", refresh);
     const table = queueTable(queue, { rows, link: (row) => button(row.item, () => go(row.place)), choice: (row) => row.cell });
     return [batches, items.length ? suspect : null, status, saver, items.length ? table : null];
   }
 
-  return ({ benchmark: name }, { queue }) => {
-    if (!queue) return "Items to review: finding them needs a result for each item.";
+  return ({ benchmark: name }, own) => {
+    const { queue } = own;
+    if (!queue) return "Suspect items: finding them needs a result for each item.";
     const { n_items: n, items, command } = queue;
     const notes = [...queue.lines];
     if (queue.n_settled) notes.push(`Decided since the last run, and so left out: ${count(queue.n_settled, "item")}. \`bq-assets run\` applies them.`);
@@ -227,8 +230,9 @@ BQ.reviewSection = (() => {
         `this copy leaves out questions and answers, so that it can be forwarded. Run \`bq-assets report --questions\` for one in which you can read each item and save your choices, or ${command} in a terminal.`)));
       if (items.length) parts.push(queueTable(queue));
     }
-    const empty = queue.is_searched ? "No item waits for a review." : "The queue is empty, but that does not show that the items are sound.";
-    const section = BQ.section("Items to review", n == null ? null : n ? `${count(n, "item")} ${n === 1 ? "waits" : "wait"} for a review, by rank.` : empty, parts);
+    parts.push(BQ.itemLists(own));
+    const empty = queue.is_searched ? "No item waits for a review." : "The review queue is empty, but that does not show that the items are sound.";
+    const section = BQ.section("Suspect items", n == null ? null : n ? `${count(n, "item")} ${n === 1 ? "waits" : "wait"} for a review, by rank.` : empty, parts);
     section.classList.add("review");
     return section;
   };

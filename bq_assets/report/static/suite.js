@@ -1,94 +1,65 @@
-// The pages about all benchmarks together: their agreement, the capability scale and the drops.
-(() => {
-  const { el, data } = BQ;
-  // More than this is unreadable as a chart. The tables hold everything.
-  const MOST_IN_MATRIX = 40;
-  const MOST_ON_SCALE = 30;
-  const MOST_BESIDE_TABLE = 13;
-  const benchmarkColumn = { key: "benchmark", label: "Benchmark", render: (row) => el("a", { href: BQ.link(row.benchmark) }, row.benchmark) };
-  const span = (low, high) => (low == null ? "–" : `${BQ.number(low)} to ${BQ.number(high)}`);
-  const firstNote = (rows) => rows.find((row) => row.notes)?.notes.split("\n")[0] || "";
-  const estimate = (key, label) => ({
-    key, label, numeric: true,
-    render: (row) => (row[key] == null ? el("small", { class: "reason" }, firstNote([row]) || "Not measured") : BQ.number(row[key])),
-  });
+// The page about all benchmarks together: how far they agree, and which of them would do alone.
+BQ.suitePage = (() => {
+  const { el, data, count, number, span } = BQ;
+  const { figure, yesOrNo } = BQ.columns;
+  const { rows, sentences, min_z: minZ, advised_models: enough, matrix: { names, tau, shared, n_paired: nPaired } } = data.agreement;
+  const TAU = "Kendall's τ is 1 if two benchmarks put models in the same order, 0 if the orders are unrelated, and −1 if they are reversed.";
 
-  function matrix() {
-    const { names, tau, shared } = data.pairs;
-    const title = "Agreement between benchmarks";
-    if (!tau.some((row) => row.some((value) => value != null))) {
-      return BQ.section(title, "Nothing to compare yet: it takes two benchmarks that rank at least five of the same models.");
-    }
-    const labels = names.slice(0, MOST_IN_MATRIX);
-    const tip = (i, j) => {
-      if (i === j) return names[i];
-      const reading = tau[i][j] == null ? "no τ: too few shared models, or all are tied" : `τ ${BQ.number(tau[i][j])} over ${BQ.count(shared[i][j], "model")}`;
-      return `${names[i]} and ${names[j]}: ${reading}`;
-    };
-    const cut = labels.length < names.length ? ` These are the ${labels.length} that agree least, of ${names.length}.` : "";
-    return BQ.section(title, `Kendall's τ is 1 if two benchmarks put models in the same order, 0 if the orders are unrelated, and −1 if they are reversed.${cut}`,
-      el("div", { class: "figure" }, BQ.charts.heatmap({ labels, value: (i, j) => (i === j ? 1 : tau[i][j]), tip })));
+  function savings() {
+    if (!rows.some((row) => row.agreement != null)) return null;
+    const none = rows.some((row) => row.redundant_with) ? [] : ["No two benchmarks are shown to be redundant."];
+    return BQ.section("Could fewer benchmarks do?", "Two benchmarks are redundant if they rank models almost exactly alike. The smallest suite ranks them as all benchmarks do together.",
+      BQ.list([...none, ...sentences, ...BQ.lines(rows[0].notes).filter((note) => note.startsWith("No suite"))]));
   }
 
   function agreement() {
-    const rows = data.agreement;
     if (!rows.some((row) => row.agreement != null)) return null;
     const verdict = (row) => (row.agrees == null ? "–" : row.agrees ? "yes" : el("span", { class: "below" }, "no ▼"));
-    return BQ.section("Agreement with the rest", "How closely each benchmark orders models as all the others do together. It agrees unless it is a standard deviation or more below the mean benchmark.",
+    const odd = rows.filter((row) => row.agrees === false).map((row) => row.benchmark);
+    const shown = rows.filter((row) => row.agreement != null);
+    // The notes on the benchmarks that the table lacks come first.
+    const notes = BQ.sharedNotes(rows.toSorted((a, b) => (a.agreement != null) - (b.agreement != null)));
+    return BQ.section("Agreement with the rest", `How closely each benchmark orders models as all the others do together, the closest first. ${TAU} A benchmark agrees if z, its distance from the mean benchmark in standard deviations, is above ${number(minZ, 0)}.`,
+      odd.length ? el("p", {}, `Agreeing least: ${BQ.listing(odd.reverse(), 8)}.`) : null,
       BQ.table({
-        caption: "Agreement with the rest", file: "agreement", rows, limit: 15, fields: Object.keys(rows[0]),
-        columns: [benchmarkColumn, estimate("agreement", "Agreement"),
-          { key: "low", label: "95% interval", numeric: true, render: (row) => span(row.low, row.high) },
-          { key: "agrees", label: "Agrees", render: verdict }, { key: "n_models", label: "Models", numeric: true }],
-      }));
+        caption: "Agreement with the rest", file: "agreement", rows: shown, limit: 20, search: rows.length > 15, fields: Object.keys(rows[0]), stacks: true,
+        columns: [BQ.columns.benchmark, figure("agreement", "Agreement (τ)"),
+          { key: "low", label: "95% interval", numeric: true, render: (row) => span(row.low, row.high) }, figure("z", "z", 1),
+          { key: "agrees", label: "Agrees", render: verdict }, { key: "n_models", label: "Models", numeric: true }, figure("reliability", "Reliability"),
+          yesOrNo("in_smallest_suite", "In smallest suite"),
+          { key: "redundant_with", label: "Redundant with" }],
+      }),
+      BQ.shortList(notes.map((note) => el("li", {}, BQ.prose(note))), "notes muted", 3));
   }
 
-  function capability() {
-    const rows = data.capability;
-    const placed = rows.filter((row) => row.ability != null);
-    if (!placed.length) return BQ.section("Capability scale", `No scale could be fitted. ${firstNote(rows) || "It takes several benchmarks that share models."}`);
-    const chart = BQ.charts.intervals({
-      xLabel: "Ability",
-      rows: placed.slice(0, MOST_ON_SCALE).map((row) => ({
-        label: row.model, value: row.ability, low: row.ability_low, high: row.ability_high,
-        tip: `${row.model}: ${BQ.number(row.ability)} (${span(row.ability_low, row.ability_high)}), from ${BQ.count(row.n_benchmarks, "benchmark")}`,
-      })),
-    });
-    const cut = placed.length > MOST_ON_SCALE ? ` The chart has the best ${MOST_ON_SCALE} of ${placed.length}.` : "";
-    return el("div", { class: "grid" },
-      BQ.section("Capability scale", `One ability for each model, fitted to all benchmarks at once, in standard deviations from the mean model, with its 95% interval.${cut}`, chart,
-        el("details", {}, el("summary", {}, "As a table"), BQ.table({
-          caption: "Models' abilities", file: "capability", rows, limit: 15, search: true, fields: Object.keys(rows[0]),
-          columns: [{ key: "model", label: "Model" }, estimate("ability", "Ability"),
-            { key: "ability_low", label: "95% interval", numeric: true, render: (row) => span(row.ability_low, row.ability_high) }],
-        }))),
-      BQ.section("What each benchmark can measure", "Difficulty is the ability that scores halfway from chance to full marks. Outside its range, a benchmark is too hard or too easy to tell models apart.",
-        BQ.table({
-          caption: "Benchmarks on the capability scale", file: "benchmark-scale", rows: data.scale, limit: 20,
-          fields: ["benchmark", "difficulty", "range_low", "range_high", "notes"],
-          columns: [benchmarkColumn, estimate("difficulty", "Difficulty"),
-            { key: "range_high", label: "Range", numeric: true, render: (row) => span(row.range_low, row.range_high) }],
-        })));
+  function pairsTable() {
+    const pairs = names.flatMap((benchmark, i) => names.slice(0, i).map((other, j) => ({ benchmark, other, tau: tau[i][j], n_models: shared[i][j] })))
+      .filter((pair) => pair.tau != null).sort((a, b) => (b.n_models >= enough) - (a.n_models >= enough) || b.tau - a.tau);
+    const both = (pair) => [BQ.named(pair.benchmark), " and ", BQ.named(pair.other)];
+    const caution = pairs.some((pair) => pair.n_models < enough) ? BQ.muted(`Pairs that share fewer than ${enough} models come last, since their τ may be luck.`) : null;
+    return [BQ.titledTable({
+      caption: "Pairs, the most alike first", file: "agreement-pairs", rows: pairs, limit: 10, search: pairs.length > 10,
+      fields: ["benchmark", "other", "tau", "n_models"], searched: ["benchmark", "other"], stacks: true,
+      columns: [{ key: "benchmark", label: "Pair", render: both }, figure("tau", "τ"), { key: "n_models", label: "Shared models", numeric: true }],
+    }), caution];
   }
 
-  BQ.suitePage = () => el("div", {}, el("h1", {}, "The suite as a whole"),
-    el("p", { class: "muted" }, `${BQ.count(data.quality.length, "benchmark")} and ${BQ.count(data.models.length, "model")}.`),
-    el("div", { class: data.quality.length <= MOST_BESIDE_TABLE ? "grid" : null }, matrix(), agreement()), capability());
+  function matrix() {
+    const title = "Agreement between benchmarks";
+    if (!names.length) return BQ.section(title, "Nothing to compare yet: it takes two benchmarks that rank at least five of the same models.");
+    const tip = (i, j) => {
+      if (i === j) return names[i];
+      const reading = tau[i][j] == null ? "no τ: too few shared models, or all are tied" : `τ ${number(tau[i][j])} over ${count(shared[i][j], "model")}`;
+      return `${names[i]} and ${names[j]}: ${reading}`;
+    };
+    const unpaired = data.quality.filter(({ benchmark }) => !names.includes(benchmark)).map(({ benchmark }) => benchmark);
+    const cut = names.length < nPaired
+      ? ` The chart and the table have the ${names.length} benchmarks that agree least, of ${data.quality.length.toLocaleString("en")}. \`bq-assets agree --matrix\` has them all.`
+      : unpaired.length ? ` Left out, since no pair with them has a τ: ${BQ.listing(unpaired)}.` : "";
+    return BQ.section(title, BQ.prose(`Each cell is the τ of two benchmarks. Blue is above 0 and red below, and a stronger shade is further from 0. A blank cell has too few shared models. Point at a cell, or tap it, for its value. On a narrow screen, the chart scrolls sideways.${cut}`),
+      el("div", { class: "matrix" }, BQ.charts.heatmap({ labels: names, value: (i, j) => (i === j ? 1 : tau[i][j]), tip })), pairsTable());
+  }
 
-  BQ.dropsPage = () => {
-    const rows = data.drops;
-    const heading = el("h1", {}, "The state of the drops");
-    if (!rows.length) return el("div", {}, heading, BQ.section("Files", "No run has found a file in drops/ yet."));
-    const total = Object.values(data.drop_counts).reduce((sum, n) => sum + n);
-    const cut = total > rows.length ? ` These are ${rows.length} of ${total}; bq-assets drops list gives all.` : "";
-    return el("div", {}, heading,
-      el("p", { class: "tallies muted" }, Object.entries(data.drop_counts).map(([status, n]) => el("span", {}, BQ.dropStatus(status), ` ${BQ.count(n, "file")}`))),
-      BQ.section("Files", `A drop is a file of results, accepted or rejected whole. Each is shown in its latest version: the rejected first, then the newest.${cut}`,
-        BQ.table({
-          caption: "Drops", file: "drops", rows, limit: 25, search: true,
-          columns: [{ key: "path", label: "File" }, { key: "status", label: "Status", render: (row) => BQ.dropStatus(row.status) },
-            { key: "n_rows", label: "Rows", numeric: true }, { key: "seen", label: "Seen", numeric: true },
-            { key: "reason", label: "Note" }],
-        })));
-  };
+  return () => el("div", {}, el("h1", {}, "The suite as a whole"),
+    BQ.muted(`${count(data.quality.length, "benchmark")} and ${count(data.models.length, "model")}.`), savings(), agreement(), matrix());
 })();

@@ -8,6 +8,7 @@ import numpy as np
 from bq_assets.features.leaderboard.tables import STANDINGS, SUMMARIES
 from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.rescoring import lines as rescoring
+from bq_assets.features.saturation.score_words import quoted
 from bq_assets.metrics.gaps import scale_fault
 from bq_assets.warehouse.database import Database, Row
 
@@ -40,6 +41,8 @@ def leaderboards(reader: WarehouseReader, model_index: Mapping[str, int]) -> dic
         for column, values in columns.items():
             if any(value is not None for value in values):
                 entries[column] = [_short(value, is_cost=column == "cost") for value in values]
+        if sample.lower_is_better or sample.written_bounds:
+            entries["as_written"] = [quoted(sample, score) for score in columns["score"]]
         confidence = reader.config.settings.metrics.confidence
         boards[name] = {
             "entries": entries,

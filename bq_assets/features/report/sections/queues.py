@@ -2,13 +2,16 @@
 
 import heapq
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from bq_assets.engine import session
 from bq_assets.engine.cache import stored_keys
-from bq_assets.features.items.lines import summary_lines
+from bq_assets.features.items.lines import summary_sentences
 from bq_assets.features.items.tables import ITEM_SUMMARY
 from bq_assets.features.quality.reader import WarehouseReader
+from bq_assets.features.report.sections.items import verdict_counts, without_answers
+from bq_assets.features.review.compute import VERDICTS
 from bq_assets.features.review.reading import read_batches, read_queue
 from bq_assets.features.review.sitting import Sitting, keyed
 from bq_assets.features.review.step import STEP
@@ -36,12 +39,13 @@ def queues(reader: WarehouseReader, project: Project | None) -> dict[str, Row]:
     With the `project`, it has questions and answers, and leaves out what was reviewed since the last run.
     """
     db, found, parts = reader.db, dict[str, Row](), {}
-    queued = stored_keys(db, STEP.name)
+    queued, verdicts = stored_keys(db, STEP.name), verdict_counts(db)
     for summary in db.read(ITEM_SUMMARY):
         name = summary.benchmark
         if name not in reader.quality:
             continue
-        lines, waiting = summary_lines(db, summary), read_queue(db, name)
+        lines = summary_sentences(summary, reader.quality[name], verdicts.get(name, Counter()))
+        waiting = read_queue(db, name)
         n_stored = len(waiting)
         if project:
             waiting = Sitting(project, reader, name, session.utc_now().date()).queue
@@ -68,6 +72,8 @@ def queues(reader: WarehouseReader, project: Project | None) -> dict[str, Row]:
 
 def _item(row: QueuedItem, *, is_private: bool) -> Row:
     shown = {name: getattr(row, name) for name in (*PUBLIC, *PRIVATE * is_private)}
+    if not is_private and row.cause in VERDICTS:
+        shown["evidence"] = without_answers(row.evidence)
     shown["may_be_cut"] = is_private and len(row.question or "") == LONGEST_TEXT
     return {name: value for name, value in shown.items() if value}
 

@@ -5,8 +5,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import fields
 
-from bq_assets.features.history.causes import LEAST_PART
+from bq_assets.engine import session
+from bq_assets.features.history.causes import (
+    LEAST_PART,
+    cause_sentence,
+    crossing,
+    main_change,
+    movement,
+    noticeable,
+    total_change,
+)
+from bq_assets.features.history.storage import read_corrections
 from bq_assets.features.history.tables import DriftPart
+from bq_assets.features.history.trend import forecast
+from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.quality.tables import Estimates
 from bq_assets.grouping import grouped
 from bq_assets.warehouse.database import Database, Row
@@ -72,3 +84,63 @@ def notable_changes(db: Database, low_cbrc: float, tolerance: float) -> defaultd
         LEAST_PART,
     )
     return grouped((row["benchmark"], DriftPart(**row)) for row in rows)
+
+
+def change_counts(db: Database) -> dict[str, int]:
+    """By benchmark, how many changes of DS, CAD or CBRC have a cause that is large enough to be named."""
+    rows = db.rows(
+        """SELECT benchmark, count(DISTINCT (event, metric)) AS n FROM drift
+        WHERE metric != 'bqs' AND (change IS NULL OR abs(change) >= ?) GROUP BY benchmark""",
+        LEAST_PART,
+    )
+    return {row["benchmark"]: row["n"] for row in rows}
+
+
+def in_words(drift: list[DriftPart]) -> list[Row]:
+    """Each change of a metric with its causes in words, the largest first."""
+    events = grouped(((part.event, part.metric), part) for part in drift).values()
+    return [
+        {
+            "as_of": parts[0].as_of,
+            "metric": parts[0].metric,
+            "value_before": parts[0].value_before,
+            "value_after": parts[0].value_after,
+            "movement": movement(parts),
+            "causes": [
+                part.explanation + ("" if part.change is None else f" ({part.change:+.3f})")
+                for part in sorted(noticeable(parts), key=_size, reverse=True)
+            ],
+        }
+        for parts in sorted(events, key=lambda parts: (-abs(total_change(parts)), -parts[0].event))
+    ]
+
+
+def _size(part: DriftPart) -> float:
+    return abs(part.change or 0)
+
+
+def fall(drift: list[DriftPart], metric: str, threshold: float) -> str | None:
+    """How a metric came to be below its threshold. None if it was never seen to fall."""
+    own = [part for part in drift if part.metric == metric]
+    story = main_change(crossing(own, threshold), [part for part in own if part.event == own[-1].event])
+    return cause_sentence(story, with_movement=True) if total_change(story) < 0 else None
+
+
+def outlooks(reader: WarehouseReader) -> defaultdict[str, list[str]]:
+    """By benchmark, the warning that `explain` gives for each metric that is falling towards its threshold."""
+    db, low_cbrc = reader.db, reader.config.settings.metrics.low_cbrc
+    steps = grouped(((part.benchmark, part.metric), part) for part in read_corrections(db))
+    found, today = defaultdict(list), session.utc_now().date()
+    for metric in ("ds", "cad", "cbrc"):
+        for row in db.rows(
+            f"""SELECT benchmark, list(as_of ORDER BY as_of) AS days, list({metric} ORDER BY as_of) AS levels
+            FROM (FROM quality_history SEMI JOIN quality USING (benchmark)
+                  WINDOW days AS (PARTITION BY benchmark ORDER BY as_of)
+                  QUALIFY {metric} IS DISTINCT FROM lag({metric}) OVER days)
+            GROUP BY benchmark HAVING count(*) > 1"""
+        ):
+            name = row["benchmark"]
+            threshold = reader.quality[name].thresholds(low_cbrc)[metric]
+            if warning := forecast(row["days"], row["levels"], threshold, today, steps[name, metric]):
+                found[name].append(warning.sentence(metric.upper()))
+    return found
