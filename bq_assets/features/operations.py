@@ -3,6 +3,9 @@
 from collections.abc import Callable, Collection
 from datetime import date
 
+from filelock import FileLock, Timeout
+
+from bq_assets.config.directory import REPORT_FILE
 from bq_assets.engine import Session
 from bq_assets.engine.ledger import read_ledger, stored_facts
 from bq_assets.engine.session import AssetRun, RunNotes, is_past
@@ -30,12 +33,15 @@ from bq_assets.features.recommendation.history import recommend_on_days
 from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.features.recommendation.suite import advise_all, examine_alone
 from bq_assets.features.recommendation.tables import RECOMMENDATION_HISTORY
-from bq_assets.features.registry import GRAPH, SIGNALS
+from bq_assets.features.registry import FEATURES, GRAPH, SIGNALS, judge_now, open_reader
+from bq_assets.features.report.document import write_report
+from bq_assets.features.report.publishing import publish_report
 from bq_assets.intake.catalog.records.decisions_file import DecisionRow
 from bq_assets.intake.project import Config, Project
 from bq_assets.intake.results.fact_store import end_of
 from bq_assets.warehouse.database import Database
 from bq_assets.warehouse.opening import has_warehouse, open_warehouse
+from bq_assets.warehouse.staging import LOCK_NAME
 from bq_assets.wording import count
 
 # A past day changes no current table and raises no alert.
@@ -69,7 +75,44 @@ def materialise(
     seen = session.notes.folder_fingerprint
     is_dealt_with = len(assets) == len(GRAPH.assets) or seen == LAST_WHOLE_RUN.read(session.db)
     LAST_WHOLE_RUN.write(session.db, seen if is_dealt_with else None)
+    if day:
+        publish(session)
+    else:
+        # The report is an asset here, and is written if it was selected.
+        session.publish()
+
+
+def publish(session: Session) -> None:
+    """Publish a change that no run of the asset `report` follows, and show it in the report."""
     session.publish()
+    session.warnings += _refresh_report(session.project)
+
+
+def _refresh_report(project: Project) -> list[str]:
+    """Write report.html again if a run has made one, and copy it as a run does. Returns the warnings.
+
+    The caller holds the warehouse's lock, so that an older page never replaces a newer one.
+    """
+    if not (path := project.warehouse_dir / REPORT_FILE).exists():
+        return []
+    try:
+        with open_reader(project.root) as reader:
+            write_report(reader, FEATURES, path, decided=judge_now(reader.db, project)[0])
+    except Exception as error:
+        # The change itself is stored, and a fault in the page must not read as if it were not.
+        return [f"The report {path} was not updated ({type(error).__name__}: {error})."]
+    return [*filter(None, [publish_report(project)])]
+
+
+def show_decisions(project: Project) -> list[str]:
+    """Show today's decisions.csv in the report. Returns the warnings."""
+    if not has_warehouse(project.warehouse_dir):
+        return []
+    try:
+        with FileLock(project.warehouse_dir / LOCK_NAME, timeout=1):
+            return _refresh_report(project)
+    except Timeout:
+        return ["A run is under way, so the report shows this after the next one."]
 
 
 def withdraw(
@@ -89,7 +132,7 @@ def withdraw(
                 session.compute(asset)
         # The next run is to name them, since a withdrawal may revive results whose file is gone.
         NAMED_DIFFERENCES.write(session.db, named)
-        session.publish()
+        publish(session)
     return withdrawn
 
 
@@ -136,7 +179,7 @@ def rebuild_history(
         recommend_on_days(session.db, days, progress)
         # Checked before publishing, so that a typo changes nothing.
         benchmark_with_history(session.db, project.config, benchmark)
-        session.publish()
+        publish(session)
     return days, session.notes
 
 

@@ -1,6 +1,8 @@
 """The asset `report`: when the page is written, and what a fault in it costs."""
 
-from datetime import UTC, datetime
+import json
+import re
+from datetime import UTC, date, datetime
 
 import pytest
 
@@ -33,3 +35,28 @@ def test_a_fault_in_the_report_costs_no_alert(team, monkeypatch):
     log = (team.root / "warehouse/alerts.log").read_text()
     assert "quiz: DS is" in log and "was not updated" in log
     assert team.query("SELECT metric, state FROM alerts") == [{"metric": "ds", "state": "open"}]
+
+
+@pytest.mark.slow
+def test_each_command_that_changes_the_tables_refreshes_the_report_and_its_published_copy(team):
+    def shown():
+        page = (team.root / "warehouse/report.html").read_text("utf-8")
+        assert page == (team.root / "site/report.html").read_text("utf-8")
+        return json.loads(re.search(r'id="data">(.*?)</script>', page)[1])
+
+    def after(*words):
+        done = call(*words, "--data", team.root)
+        assert done.status == 0 and "Warning" not in done.err, done.err
+        return shown()
+
+    team.write("bq-assets.toml", '[metrics]\nresamples = 0\n[report]\npublish_to = "site"\n')
+    team.drop("2025-01-01/a.csv", ladder())
+    team.drop("2025-02-01/b.csv", ladder("other"))
+    team.run()
+    [row] = after("drops", "withdraw", "2025-02-01/b.csv")["quality"]
+    assert (row["benchmark"], bool(row.get("recommendation"))) == ("quiz", True)
+    assert after("decide", "quiz", "retire")["quality"][0]["decision"] == "retired"
+    assert after("decide", "quiz", "--clear")["quality"][0]["decision"] is None
+    team.run(as_of=date(2025, 3, 1))
+    assert shown()["details"]["quiz"]["history"]["days"][0] == "2025-03-01"
+    assert after("history", "--replay", "evaluated")["details"]["quiz"]["history"]["days"][0] == "2025-01-01"
