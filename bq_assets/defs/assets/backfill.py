@@ -12,6 +12,7 @@ from bq_assets.defs.assets.partitioned import partitioned_asset
 from bq_assets.defs.monitor import Monitor
 from bq_assets.defs.resource import data_of
 from bq_assets.features.history.past_days import replay_history
+from bq_assets.features.operations import publish
 from bq_assets.features.recommendation.history import recommend_on_days
 from bq_assets.warehouse.database import Database
 
@@ -49,7 +50,7 @@ def history_asset(monitor: Monitor) -> dg.AssetsDefinition:
             recommend_on_days(session.db, rebuilt)
             stored = set(session.db.column("SELECT DISTINCT as_of FROM quality_history"))
             shown = {day: _day_metadata(session.db, day, stored, day in rebuilt) for day in asked}
-            session.publish()
+            publish(session)
         context.log.info(
             f"Rebuilt {len(rebuilt)} days; nothing changed on the others, or they were observed."
         )

@@ -19,7 +19,7 @@ def decide(
     data: DataOption = None,
 ) -> None:
     """Accept a benchmark's known weakness, or retire it, in decisions.csv."""
-    from bq_assets.cli.output import progress, say
+    from bq_assets.cli.output import progress, say, warn
     from bq_assets.engine import session
     from bq_assets.features import operations
     from bq_assets.features.decisions.editing import clear_decisions
@@ -43,6 +43,8 @@ def decide(
             say(f"Removed from {path}: {row.benchmark}: {decision_of(row.benchmark, row, today).summary}")
         if not removed:
             say(f"{benchmark} has no decision to clear.")
+        else:
+            warn(operations.show_decisions(Project.open(data)))
         return
     if not word:
         raise InputError("Give the decision, accept or retire, after the benchmark's name. Or give --clear.")
@@ -54,4 +56,5 @@ def decide(
         say(f"It replaces this: {decision_of(row.benchmark, old, today).summary}")
     if old and old.until and not until:
         say("Warning: Unlike that one, it has no end. To give it one, run this again with --until DATE.")
-    say(f"Written to {path}. The next run applies it to the alerts and the nightly report.")
+    say(f"Written to {path}. The next run applies it to the alerts.")
+    warn(operations.show_decisions(Project.open(data)))
