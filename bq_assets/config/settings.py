@@ -25,6 +25,9 @@ class Thresholds(Section):
 
 
 class MetricSettings(Section):
+    # So that a default of 12 is the 12.0 that a stored config gives back, and both have one cache key.
+    model_config = ConfigDict(validate_default=True)
+
     epsilon: float = Field(0.02, ge=0, lt=1, description="DS counts score gaps larger than this.")
     lambda_: float = Field(12, gt=0, alias="lambda", description="CAD is exp(-lambda × inversion rate).")
     cbrc_weight: float = Field(0.3, ge=0, description="The weight of (CBRC + 1) / 2 in BQS.")
