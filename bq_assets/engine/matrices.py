@@ -82,7 +82,7 @@ def read_matrix(db: Database, name: str) -> ResultMatrix:
     cache: MatrixCache = db.memo.setdefault(MatrixCache, MatrixCache())
     if (matrix := cache.get(name)) is None:
         matrix = _stored_matrix(db, name)
-        cache.add(matrix)
+        cache.add(name, matrix)
     return matrix
 
 

@@ -15,7 +15,6 @@ class _Kept(NamedTuple):
     matrix: ResultMatrix
     # Set where every result is 0 or 1; the matrix then holds none.
     solved: Bools | None
-    size: int
 
 
 class MatrixCache:
@@ -23,8 +22,9 @@ class MatrixCache:
 
     def __init__(self) -> None:
         self._kept: dict[str, _Kept] = {}
+        self._size = 0
 
-    def add(self, matrix: ResultMatrix) -> None:
+    def add(self, key: str, matrix: ResultMatrix) -> None:
         solved = matrix.results == 1
         is_plain = (solved | (matrix.results == 0)).all()
         size = (solved if is_plain else matrix.results).nbytes + getattr(matrix.answers, "nbytes", 0)
@@ -32,12 +32,13 @@ class MatrixCache:
             size += sum(each.nbytes for each in vars(matrix.recorded_trials).values() if any(each.strides))
         size += BYTES_FOR_A_RECORD * (len(matrix.runs) + len(matrix.items))
         size += sum(len(item.question or "") for item in matrix.items) + sum(map(len, matrix.answer_texts))
-        if size + sum(each.size for each in self._kept.values()) <= MOST_BYTES:
+        if size + self._size <= MOST_BYTES:
             bare = replace(matrix, results=np.empty((0, 0)) if is_plain else matrix.results.copy())
-            self._kept[matrix.name] = _Kept(bare, solved if is_plain else None, size)
+            self._kept[key] = _Kept(bare, solved if is_plain else None)
+            self._size += size
 
-    def get(self, name: str) -> ResultMatrix | None:
-        if name not in self._kept:
+    def get(self, key: str) -> ResultMatrix | None:
+        if key not in self._kept:
             return None
-        matrix, solved, _ = self._kept[name]
+        matrix, solved = self._kept[key]
         return replace(matrix, results=(matrix.results if solved is None else solved).astype(float))

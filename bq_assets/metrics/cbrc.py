@@ -2,19 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bq_assets.config.settings import MetricSettings
+from bq_assets.grouping import grouped
 from bq_assets.metrics.intervals import with_interval
-from bq_assets.metrics.kendall import tau_matrices, tau_matrix
+from bq_assets.metrics.kendall import Rankings, mean_peer_taus, tau_matrix
 from bq_assets.metrics.records import Bools, Estimate, Floats, Ints
 from bq_assets.metrics.resampling import ScoreSample
 from bq_assets.wording import listing
 
-_PEERS_AT_ONCE = 10
 _CELLS_AT_ONCE = 1 << 20
 
 
@@ -28,26 +30,101 @@ class PeerTau:
     tau: float | None
 
 
-def peer_taus(sample: ScoreSample, peers: Sequence[ScoreSample], settings: MetricSettings) -> list[PeerTau]:
+@dataclass(frozen=True, eq=False)
+class Peers:
+    """The scores of a domain's benchmarks, laid out once for all the comparisons with them.
+
+    A benchmark that is among them itself is skipped, so the whole domain can share one of these.
+    """
+
+    samples: tuple[ScoreSample, ...]
+
+    @classmethod
+    def of(cls, samples: "Peers | Iterable[ScoreSample]") -> "Peers":
+        return samples if isinstance(samples, Peers) else cls(tuple(samples))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker lays them out again, which is quicker than sending it that.
+        return Peers, (self.samples,)
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        """Each benchmark's position."""
+        return {sample.name: row for row, sample in enumerate(self.samples)}
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        models = dict.fromkeys(model for sample in self.samples for model in sample.models)
+        return {model: column for column, model in enumerate(models)}
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Benchmarks × models, with NaN for a missing score."""
+        scores = np.full((len(self.samples), len(self.columns)), np.nan)
+        for row, sample in zip(scores, self.samples, strict=True):
+            row[[self.columns[model] for model in sample.models]] = sample.scores
+        return scores
+
+    @cached_property
+    def _traits(self) -> Bools:
+        traits = [(each.measures_bias, each.has_domain, bool(each.rank_problem)) for each in self.samples]
+        return np.array(traits, bool).reshape(-1, 3).T
+
+    @cached_property
+    def _aggregates(self) -> dict[str, list[int]]:
+        return grouped((part, row) for row, sample in enumerate(self.samples) for part in sample.parts)
+
+    @cached_property
+    def _rankings(self) -> dict[float, Rankings]:
+        return {}
+
+    def kept_apart(self, sample: ScoreSample) -> Bools:
+        """The benchmarks that are no peers of this one: itself, its parts and aggregates, and other kinds."""
+        of_bias, has_domain, _ = self._traits
+        apart = of_bias != sample.measures_bias
+        if sample.measures_bias:
+            apart |= ~(has_domain & sample.has_domain)
+        related = [self.rows[name] for name in (sample.name, *sample.parts) if name in self.rows]
+        apart[[*related, *self._aggregates.get(sample.name, ())]] = True
+        return np.asarray(apart)
+
+    def compare(self, sample: ScoreSample, settings: MetricSettings) -> tuple[Ints, Floats]:
+        """For each of them, the number of models shared with this benchmark, and τ (NaN for a skipped peer)."""
+        # The last place takes the models that no peer has.
+        own = np.full(len(self.columns) + 1, np.nan)
+        own[[self.columns.get(model, -1) for model in sample.models]] = sample.scores
+        own = own[:-1]
+        shared = (~np.isnan(self.scores[:, ~np.isnan(own)])).sum(axis=1) * ~self.kept_apart(sample)
+        counts = (shared >= settings.min_shared_models) & ~self._traits[2]
+        if sample.rank_problem or not counts.any():
+            return shared, np.full(len(shared), np.nan)
+        rankings = self._rankings.setdefault(settings.tie, Rankings(self.scores, settings.tie))
+        return shared, np.where(counts, rankings.taus(own), np.nan)
+
+    def taus(self, sample: ScoreSample, settings: MetricSettings) -> dict[str, float]:
+        """By name, τ with each peer that counts."""
+        taus = zip(self.samples, self.compare(sample, settings)[1].tolist(), strict=True)
+        return {peer.name: tau for peer, tau in taus if not math.isnan(tau)}
+
+    def cbrc(self, sample: ScoreSample, settings: MetricSettings) -> Estimate:
+        """The benchmark's CBRC beside these peers. They are held fixed, so it has no interval."""
+        taus = self.compare(sample, settings)[1]
+        if known := taus[~np.isnan(taus)].tolist():
+            return Estimate(math.fsum(known) / len(known))
+        return Estimate(None, reason="no peer ranks enough of these models")
+
+
+def peer_taus(
+    sample: ScoreSample, peers: Peers | Sequence[ScoreSample], settings: MetricSettings
+) -> list[PeerTau]:
     """Compare the benchmark with each of `peers`, in order. If it is among them itself, it is skipped."""
-    ours = set(sample.models)
-    others = []
-    for peer in peers:
-        if peer.name != sample.name:
-            rows = [row for row, model in enumerate(peer.models) if model in ours]
-            others.append(
-                replace(peer, models=tuple(peer.models[row] for row in rows), scores=peer.scores[rows])
-            )
-    records = []
-    # A few at a time, since each call also compares the peers with one another.
-    for start in range(0, len(others), _PEERS_AT_ONCE):
-        some = others[start : start + _PEERS_AT_ONCE]
-        shared, taus = _compare([sample, *some], settings)
-        records += [
-            PeerTau(peer.name, int(size), None if math.isnan(tau) else float(tau))
-            for peer, size, tau in zip(some, shared[0, 1:], taus[0, 1:], strict=True)
-        ]
-    return records
+    peers = Peers.of(peers)
+    shared, taus = peers.compare(sample, settings)
+    return [
+        PeerTau(peer.name, size, None if math.isnan(tau) else tau)
+        for peer, size, tau in zip(peers.samples, shared.tolist(), taus.tolist(), strict=True)
+        if peer.name != sample.name
+    ]
 
 
 def measure_cbrc(domain: Sequence[ScoreSample], settings: MetricSettings) -> dict[str, Estimate]:
@@ -65,9 +142,10 @@ def measure_cbrc(domain: Sequence[ScoreSample], settings: MetricSettings) -> dic
             estimates[sample.name] = Estimate(None, reason=_why_null(sample, domain, shared[index], settings))
             continue
         few = settings.few_shared_models
-        thin = sorted(domain[peer].name for peer in peers if shared[index, peer] < few)
+        is_thin = counted[index] & (shared[index] < few)
+        thin = sorted(domain[peer].name for peer in np.flatnonzero(is_thin).tolist())
         notes = [f"CBRC rests on fewer than {few} models shared with {listing(thin)}."] if thin else []
-        value = math.fsum(taus[index, peers]) / len(peers)
+        value = math.fsum(taus[index, peers].tolist()) / len(peers)
         estimates[sample.name] = with_interval(
             value, resampled.get(index), settings.confidence, (-1, 1), notes
         )
@@ -86,14 +164,9 @@ def _compare(samples: Sequence[ScoreSample], settings: MetricSettings) -> tuple[
         row[columns] = sample.scores[own]
     present = (~np.isnan(scores)).astype(np.float64)
     shared = (present @ present.T).astype(np.int64)
-    np.fill_diagonal(shared, 0)
-    position = {sample.name: index for index, sample in enumerate(samples)}
-    for index, sample in enumerate(samples):
-        parts = [position[part] for part in sample.parts if part in position]
-        shared[index, parts] = shared[parts, index] = 0
-    of_bias = np.array([sample.measures_bias for sample in samples], bool)
-    alone = of_bias & ~np.array([sample.has_domain for sample in samples], bool)
-    shared[(of_bias[:, None] != of_bias) | alone[:, None] | alone] = 0
+    peers = Peers.of(samples)
+    for row, sample in zip(shared, samples, strict=True):
+        row[peers.kept_apart(sample)] = 0
     scores[[index for index, sample in enumerate(samples) if sample.rank_problem]] = np.nan
     return shared, np.where(shared >= settings.min_shared_models, tau_matrix(scores, settings.tie), np.nan)
 
@@ -129,7 +202,7 @@ def _resampled_cbrc(domain: Sequence[ScoreSample], counted: Bools, tie: float) -
     counted = counted[np.ix_(needed, needed)]
     width, layout = _layout(samples)
     means = np.full((min(sizes.values()), len(samples)), np.nan)
-    step = max(1, _CELLS_AT_ONCE // (len(samples) * max(width, len(samples))))
+    step = max(1, _CELLS_AT_ONCE // (len(samples) * width))
     for start in range(0, len(means), step):
         block = means[start : start + step]
         scores = np.full((len(block), len(samples), width), np.nan)
@@ -138,9 +211,7 @@ def _resampled_cbrc(domain: Sequence[ScoreSample], counted: Bools, tie: float) -
                 sample.scores if sample.resampled is None else sample.resampled[start : start + len(block)]
             )
             scores[:, row, columns] = drawn[..., own]
-        taus = tau_matrices(scores, tie)
-        defined = counted & ~np.isnan(taus)
-        np.divide(taus.sum(axis=2, where=defined), defined.sum(axis=2), out=block, where=defined.any(axis=2))
+        block[:] = mean_peer_taus(scores, counted, tie)
     return {index: means[:, row].copy() for row, index in enumerate(needed) if index in sizes}
 
 

@@ -1,13 +1,12 @@
 """The four metrics together. This is the one place where they are assembled."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 from typing import NamedTuple
 
 from bq_assets.config.settings import MetricSettings
 from bq_assets.metrics.bqs import measure_bqs
 from bq_assets.metrics.cad import measure_cad
-from bq_assets.metrics.cbrc import peer_taus
+from bq_assets.metrics.cbrc import Peers
 from bq_assets.metrics.ds import measure_ds
 from bq_assets.metrics.records import Benchmark, Estimate, Member
 from bq_assets.metrics.resampling import ScoreSample, sample_scores
@@ -39,20 +38,19 @@ def assemble(cbrc: Estimate, ds: Estimate, cad: Estimate, settings: MetricSettin
 def measure_metrics(
     benchmark: Benchmark,
     members: Mapping[str, Member],
-    peers: Sequence[ScoreSample],
+    peers: Peers | Sequence[ScoreSample],
     settings: MetricSettings,
 ) -> Metrics:
     """One benchmark's metrics beside peers that are held fixed, so CBRC and BQS get no interval."""
     sample = sample_scores(benchmark, settings)
-    taus = [peer.tau for peer in peer_taus(sample, peers, settings) if peer.tau is not None]
-    cbrc = Estimate(fmean(taus)) if taus else Estimate(None, reason="no peer ranks enough of these models")
+    cbrc = Peers.of(peers).cbrc(sample, settings)
     return assemble(cbrc, measure_ds(sample, settings), measure_cad(benchmark, members, settings), settings)
 
 
 def values_of(
     benchmark: Benchmark,
     members: Mapping[str, Member],
-    peers: Sequence[ScoreSample],
+    peers: Peers | Sequence[ScoreSample],
     settings: MetricSettings,
 ) -> Values:
     """The metrics without intervals, which is quick enough for the many what-ifs that an analysis asks."""

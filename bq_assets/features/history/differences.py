@@ -7,7 +7,7 @@ from functools import partial
 
 from bq_assets.engine.views import AsOfView
 from bq_assets.features.history.blends import Cause
-from bq_assets.features.history.drift import MOST_ITEMS, NEGLIGIBLE, Moment, Part, data_parts
+from bq_assets.features.history.drift import MOST_ITEMS, NEGLIGIBLE, Moment, Part, data_parts, peer_parts
 from bq_assets.features.history.tables import DriftPart
 from bq_assets.features.quality.cohorts import cohort_models
 from bq_assets.intake.project import Config
@@ -19,6 +19,8 @@ _ITEM_FILES = {Cause.EXCLUSIONS: "exclusions.csv", Cause.REVIEWS: "reviews.csv"}
 
 def values_in(view: AsOfView, name: str, cohort: str = "all") -> Values:
     """A benchmark's metrics as they stand in a view. All are null if it has no results there."""
+    if cohort == "all":
+        return view.values(name)
     if (matrix := view.matrix(name)) is None:
         return NO_VALUES
     roster, settings = view.store.roster, view.store.config.settings
@@ -81,10 +83,16 @@ class Difference:
         """The rows of `drift` for one benchmark. The two days only label them."""
         start, end = values_in(self.before, name), values_in(self.after, name)
         parts = list(self._edit_parts(name, start))
-        old, new = self.edited.matrix(name), self.after.matrix(name)
-        if old and new:
-            moments = Moment(old, self.edited.peers(name)), Moment(new, self.after.peers(name))
-            members, settings = self.after.store.roster.members, self.after.store.config.settings.metrics
+        members, settings = self.after.store.roster.members, self.after.store.config.settings.metrics
+        if self.edited.cache_key(name) == self.after.cache_key(name):
+            if sample := self.after.sample(name):
+                peers = self.edited.peers(name), self.after.peers(name)
+                parts += peer_parts(sample, *peers, self.edited.values(name), end, settings)
+        elif (old := self.edited.matrix(name)) and (new := self.after.matrix(name)):
+            moments = (
+                Moment(old, self.edited.peers(name), self.edited.values(name)),
+                Moment(new, self.after.peers(name), end),
+            )
             parts += data_parts(
                 *moments, members, settings, self._paths, self._reread, self.withdrawals(name)
             )
@@ -97,8 +105,9 @@ class Difference:
             if view.store is last.store:
                 continue
             edited = values_in(view, name)
-            words, models = _edit_words(cause, last, view, name)
-            items = _edited_items(last, view, name)
+            if edited != values:
+                words, models = _edit_words(cause, last, view, name)
+                items = _edited_items(last, view, name)
             for metric, old in values.items():
                 new = edited[metric]
                 change = None if old is None or new is None else new - old

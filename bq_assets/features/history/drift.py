@@ -6,7 +6,7 @@ have come. So no cause gains or loses by being listed first.
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
 
@@ -16,9 +16,10 @@ from bq_assets.config.settings import MetricSettings
 from bq_assets.features.history.blends import Blend, Cause
 from bq_assets.features.history.drift_words import describe, describe_withdrawal
 from bq_assets.features.history.tables import DriftPart
+from bq_assets.features.quality.peer_changes import moved_peers, with_borrowed
 from bq_assets.grouping import grouped
 from bq_assets.metrics import Member, ResultMatrix, ScoreSample
-from bq_assets.metrics.cbrc import peer_taus
+from bq_assets.metrics.cbrc import Peers
 from bq_assets.metrics.quality import Values, values_of
 from bq_assets.wording import listing
 
@@ -28,6 +29,7 @@ MOST_ITEMS = 200
 # results moved, which is cheaper.
 MOST_TRIED = 40
 RERUNS = (Cause.RESTATED, Cause.SETUP, Cause.REPEATS)
+PEER_METRICS = ("cbrc", "bqs")
 ARRIVALS = (Cause.MODELS_ADDED, Cause.ITEMS_ADDED)
 
 
@@ -54,10 +56,26 @@ class Part:
 
 @dataclass(frozen=True)
 class Moment:
-    """A benchmark's results and its peers' scores at one time."""
+    """A benchmark's results and its domain's scores at one time, and the metrics that they give."""
 
     matrix: ResultMatrix
-    peers: Sequence[ScoreSample]
+    peers: Peers
+    values: Values
+
+
+def peer_parts(
+    sample: ScoreSample, old: Peers, new: Peers, start: Values, end: Values, settings: MetricSettings
+) -> list[Part]:
+    """What `data_parts` gives for a benchmark whose own results are the same at both moments."""
+    changes: dict[str, float | None] = {}
+    for metric in PEER_METRICS:
+        first, last = start[metric], end[metric]
+        change = None if first is None or last is None else last - first
+        if first != last and (change is None or abs(change) > NEGLIGIBLE):
+            changes[metric] = change
+    own = ScoreSample(sample.name, sample.models, sample.scores)
+    moved = moved_peers(own, own.models, old, new, settings) if changes else []
+    return [_peers_part(metric, change, moved) for metric, change in changes.items() if moved]
 
 
 def data_parts(
@@ -76,9 +94,15 @@ def data_parts(
     drops from which its results were withdrawn in between. Negligible parts are left out.
     """
     blend = Blend(before.matrix, after.matrix, reread)
-    old_peers, new_peers = _peers_at(before, after, blend), _peers_at(after, before, blend)
-    moved_peers = _moved_peers(blend, old_peers, new_peers, settings)
-    causes = sorted(blend.causes | ({Cause.PEERS} if moved_peers else set()))
+    old_peers, new_peers = (
+        with_borrowed(one.peers, other.peers, frozenset(blend.models) - {*one.matrix.benchmark.models})
+        for one, other in ((before, after), (after, before))
+    )
+    own = after.matrix.benchmark
+    moved = moved_peers(
+        ScoreSample(own.name, own.models, own.scores), blend.models, old_peers, new_peers, settings
+    )
+    causes = sorted(blend.causes | ({Cause.PEERS} if moved else set()))
 
     def value(happened: Collection[Cause], undone: str | None = None) -> Values:
         peers = new_peers if Cause.PEERS in happened else old_peers
@@ -86,7 +110,7 @@ def data_parts(
 
     if not causes:
         return []
-    start, end = (values_of(each.matrix.benchmark, members, each.peers, settings) for each in (before, after))
+    start, end = before.values, after.values
     worth = {
         frozenset(some): value(some) for size in range(1, len(causes)) for some in combinations(causes, size)
     }
@@ -102,12 +126,12 @@ def data_parts(
             change = None if first is None or last is None else _shapley(cause, worth, metric, first)
             if change is not None and abs(change) <= NEGLIGIBLE:
                 continue
-            if cause is Cause.PEERS and metric not in ("cbrc", "bqs"):
+            if cause is Cause.PEERS and metric not in PEER_METRICS:
                 continue
             effects = {
                 m: last - v for m, vs in without.items() if last is not None and (v := vs[metric]) is not None
             }
-            parts.append(_part(blend, metric, cause, change, effects, moved_peers, paths, withdrawn or {}))
+            parts.append(_part(blend, metric, cause, change, effects, moved, paths, withdrawn or {}))
     return parts
 
 
@@ -123,40 +147,8 @@ def _shapley(cause: Cause, worth: Mapping[frozenset[Cause], Values], metric: str
     return math.fsum((known(s | {cause}) - known(s)) / (n * math.comb(n - 1, len(s))) for s in without)
 
 
-def _peers_at(moment: Moment, other_moment: Moment, blend: Blend) -> list[ScoreSample]:
-    """A moment's peers, with scores from the other moment for the models that this benchmark then lacked.
-
-    So a model that joins the benchmark and its peers together is one change, and not also a change of peers.
-    """
-    absent = {*blend.models} - {*moment.matrix.benchmark.models}
-    borrowed = {peer.name: _scores_of(peer, absent) for peer in other_moment.peers}
-    peers = []
-    for peer in moment.peers:
-        scores = dict(zip(peer.models, peer.scores, strict=True)) | borrowed.get(peer.name, {})
-        peers.append(replace(peer, models=tuple(scores), scores=np.array([*scores.values()]), resampled=None))
-    return peers
-
-
-def _scores_of(sample: ScoreSample, models: Collection[str]) -> dict[str, float]:
-    return {m: score for m, score in zip(sample.models, sample.scores, strict=True) if m in models}
-
-
-def _moved_peers(
-    blend: Blend, old: Sequence[ScoreSample], new: Sequence[ScoreSample], settings: MetricSettings
-) -> list[str]:
-    """The peers that came, went, or score this benchmark's models differently; the furthest moved first."""
-    ours = set(blend.models)
-    was, now = ({p.name: (p.rank_problem, _scores_of(p, ours)) for p in peers} for peers in (old, new))
-    moved = sorted(name for name in was.keys() | now.keys() if was.get(name) != now.get(name))
-    own = blend.after.benchmark
-    sample = ScoreSample(own.name, own.models, own.scores)
-
-    def taus(peers: Sequence[ScoreSample]) -> dict[str, float]:
-        found = peer_taus(sample, [peer for peer in peers if peer.name in moved], settings)
-        return {each.peer: each.tau or 0 for each in found}
-
-    old_taus, new_taus = taus(old), taus(new)
-    return sorted(moved, key=lambda name: -abs(old_taus.get(name, 0) - new_taus.get(name, 0)))
+def _peers_part(metric: str, change: float | None, peers: Sequence[str]) -> Part:
+    return Part(metric, Cause.PEERS, change, f"its peers changed: {listing(peers)}", peers=tuple(peers))
 
 
 def _part(
@@ -171,7 +163,7 @@ def _part(
 ) -> Part:
     """Name what lies behind one cause, the most influential first. `effects` has each model's own effect."""
     if cause is Cause.PEERS:
-        return Part(metric, cause, change, f"its peers changed: {listing(peers)}", peers=tuple(peers))
+        return _peers_part(metric, change, peers)
     moved = np.where(blend.differs, np.abs(blend.new - blend.old), 0)
     row_of = {model: row for row, model in enumerate(blend.models)}
     models = [

@@ -11,7 +11,7 @@ from bq_assets.errors import InputError
 from bq_assets.features.history.replay import replay
 from bq_assets.features.history.storage import forget_replays, save_day
 from bq_assets.features.history.tables import DRIFT
-from bq_assets.features.quality.compute import cohort_rows, measure, quality_rows
+from bq_assets.features.quality.compute import cohort_rows, measure, measure_cohorts, quality_rows
 from bq_assets.features.quality.tables import Quality
 from bq_assets.intake.results.fact_store import end_of
 from bq_assets.wording import count, listing
@@ -25,7 +25,8 @@ def rebuild_day(session: Session, day: date) -> list[Quality]:
     for name in view.store.benchmarks:
         if matrix := view.matrix(name):
             measured[name] = measure(matrix, roster.members, config.settings.metrics)
-            cohorts += cohort_rows(matrix, view.peers(name), roster.members, roster.released, config.settings)
+            own = measure_cohorts(matrix, roster.members, roster.released, config.settings)
+            cohorts += cohort_rows(own, view.peers(name), config.settings.metrics)
     rows = quality_rows(measured, config)
     if rows and day not in read_snapshots(db):
         save_day(db, _prepare_snapshot(session, day, "evaluated"), rows, cohorts)

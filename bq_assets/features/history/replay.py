@@ -2,22 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
 
 from bq_assets.features.history.differences import drift_rows
-from bq_assets.features.history.drift import Moment, data_parts
+from bq_assets.features.history.drift import Moment, data_parts, peer_parts
 from bq_assets.features.history.tables import DriftPart
-from bq_assets.features.quality.compute import Measured, cohort_rows, measure, peer_groups, quality_rows
-from bq_assets.features.quality.tables import CohortQuality, Quality
+from bq_assets.features.quality.compute import (
+    Measured,
+    cohort_rows,
+    measure,
+    measure_cohorts,
+    peer_groups,
+    quality_rows,
+)
+from bq_assets.features.quality.tables import Cohort, CohortQuality, Quality
 from bq_assets.intake.ledger.facts import from_micros
 from bq_assets.intake.results.benchmark_facts import BenchmarkFacts
 from bq_assets.intake.results.current import resolve
 from bq_assets.intake.results.fact_store import FactStore, end_of
 from bq_assets.metrics import ResultMatrix
-from bq_assets.metrics.quality import Values
+from bq_assets.metrics.cbrc import Peers
 
 DAY_MICROS = 86_400_000_000
 
@@ -77,7 +84,7 @@ def _replay_domain(
     matrices: dict[str, ResultMatrix] = {}
     measured: dict[str, Measured] = {}
     moments: dict[str, Moment] = {}
-    values: dict[str, Values] = {}
+    cohorts: dict[str, list[Cohort]] = {}
     since = None
     for day in sorted(day for day in set().union(*changes.values()) if day <= until):
         progress(f"Replaying {day}")
@@ -86,14 +93,20 @@ def _replay_domain(
         for name in names:
             if day in changes[name] and (matrix := resolve(coded[name], settings, *view)):
                 matrices[name], measured[name] = matrix, measure(matrix, members, settings.metrics)
+                cohorts[name] = measure_cohorts(matrix, members, roster.released, settings)
         rows = Day(quality_rows(measured, config))
+        peers = Peers.of(replace(each.sample, resampled=None) for each in measured.values())
         for row in rows.quality:
             name = row.benchmark
-            now = Moment(matrices[name], [each.sample for peer, each in measured.items() if peer != name])
-            rows.cohorts += cohort_rows(now.matrix, now.peers, members, roster.released, settings)
-            if name in moments:
-                parts = data_parts(moments[name], now, members, settings.metrics, paths)
-                rows.drift += drift_rows(name, values[name], row.values, parts, since, day, basis)
-            moments[name], values[name] = now, row.values
+            now = Moment(matrices[name], peers, row.values)
+            rows.cohorts += cohort_rows(cohorts[name], peers, settings.metrics)
+            if then := moments.get(name):
+                if then.matrix is now.matrix:
+                    sample = measured[name].sample
+                    parts = peer_parts(sample, then.peers, peers, then.values, now.values, settings.metrics)
+                else:
+                    parts = data_parts(then, now, members, settings.metrics, paths)
+                rows.drift += drift_rows(name, then.values, now.values, parts, since, day, basis)
+            moments[name] = now
         since = day
         yield day, rows

@@ -1,12 +1,14 @@
 """The steps that keep a snapshot for each day, and the causes of each change."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from bq_assets.config.settings import Settings
 from bq_assets.engine import BENCHMARKS, Figures, Session, settings_sections
 from bq_assets.engine.cache import changes
 from bq_assets.engine.inputs import input_in
+from bq_assets.engine.matrices import read_matrix
 from bq_assets.engine.snapshots import CURRENT, OBSERVED, Snapshot, read_snapshots
 from bq_assets.engine.views import AsOfView, Memo
 from bq_assets.features.history.corrections import record_corrections
@@ -81,9 +83,11 @@ def find_drift(session: Session) -> Figures:
     assert now
     with changes(session, "drift", _METRIC_INPUTS, session.inputs.value(BENCHMARKS)) as (changed, _):
         if last and changed:
-            memo = Memo()
-            difference = Difference(AsOfView.of(db, last, memo), AsOfView.of(db, now, memo))
-            memo.samples |= {difference.after.cache_key(n): sample for n, sample in read_samples(db).items()}
+            memo, samples = Memo(), read_samples(db)
+            before, after = AsOfView.of(db, last, memo), AsOfView.of(db, now, memo)
+            for row in db.read(QUALITY):
+                after.remember(samples[row.benchmark], row.values, partial(read_matrix, db, row.benchmark))
+            difference = Difference(before, after)
             shifts = COHORT_SHIFTS.read(db)
             for name in changed:
                 parts += difference.parts(name, last.as_of, now.as_of)
@@ -110,6 +114,8 @@ def _cohort_shifts(difference: Difference, name: str) -> list[CohortShift]:
 
 def _note_item_set_change(session: Session, difference: Difference, name: str) -> None:
     """Give a warning and queue a notice if the benchmark's item set has changed."""
+    if difference.before.cache_key(name) == difference.after.cache_key(name):
+        return
     before, after = (
         {item.item for item in matrix.items if item.in_item_set} if (matrix := view.matrix(name)) else set()
         for view in (difference.before, difference.after)

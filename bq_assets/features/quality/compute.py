@@ -1,6 +1,6 @@
 """From matrices to the rows of `quality` and `cohort_quality`. `score`, `run` and past days all come here."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -12,15 +12,15 @@ import numpy as np
 from bq_assets.config.settings import MetricSettings, Settings, Thresholds
 from bq_assets.features.quality.broken_runs import broken_runs, stray_scores
 from bq_assets.features.quality.cohorts import COHORTS, cohort_models
-from bq_assets.features.quality.tables import CohortQuality, Outline, Quality
+from bq_assets.features.quality.tables import Cohort, CohortQuality, Outline, Quality
 from bq_assets.grouping import grouped
 from bq_assets.intake.catalog.entries import BenchmarkEntry
 from bq_assets.intake.project import Config
 from bq_assets.metrics import Estimate, Member, ResultMatrix, ScoreSample
 from bq_assets.metrics.cad import measure_cad
-from bq_assets.metrics.cbrc import measure_cbrc
+from bq_assets.metrics.cbrc import Peers, measure_cbrc
 from bq_assets.metrics.ds import measure_ds
-from bq_assets.metrics.quality import Metrics, assemble, measure_metrics
+from bq_assets.metrics.quality import Metrics, assemble
 from bq_assets.metrics.resampling import sample_scores
 from bq_assets.metrics.status import WORST_FIRST, is_below, status_of
 from bq_assets.wording import listing, printable
@@ -132,23 +132,44 @@ def quality_row(outlined: Outline, metrics: Metrics, entry: BenchmarkEntry, sett
     return replace(row, finding=finding or None)
 
 
-def cohort_rows(
-    matrix: ResultMatrix,
-    peers: Sequence[ScoreSample],
-    members: Mapping[str, Member],
-    released: Mapping[str, date],
-    settings: Settings,
-) -> list[CohortQuality]:
-    """The benchmark measured again on its recent models, and on its top ones."""
-    rows = []
+def measure_cohorts(
+    matrix: ResultMatrix, members: Mapping[str, Member], released: Mapping[str, date], settings: Settings
+) -> list[Cohort]:
+    """The benchmark measured again, without its peers, on its recent models and on its top ones."""
+    cohorts = []
     for cohort in COHORTS:
-        models = cohort_models(matrix, cohort, released, settings)
-        metrics = measure_metrics(matrix.among(set(models)), members, peers, settings.metrics)
+        some = matrix.among(set(cohort_models(matrix, cohort, released, settings)))
+        ds = measure_ds(sample_scores(some, settings.metrics), settings.metrics)
+        cad = measure_cad(some, members, settings.metrics)
+        cohorts.append(
+            Cohort(
+                benchmark=matrix.name,
+                cohort=cohort,
+                models=list(some.models),
+                scores=some.scores.tolist(),
+                ds=[ds.value, ds.low, ds.high],
+                cad=[cad.value, cad.low, cad.high],
+                ds_reason=ds.reason,
+                cad_reason=cad.reason,
+            )
+        )
+    return cohorts
+
+
+def cohort_rows(cohorts: Iterable[Cohort], peers: Peers, settings: MetricSettings) -> list[CohortQuality]:
+    """Add CBRC and BQS to what was measured of each cohort. `peers` holds their benchmarks too."""
+    rows = []
+    for own in cohorts:
+        whole = peers.samples[peers.rows[own.benchmark]]
+        sample = replace(whole, models=tuple(own.models), scores=np.array(own.scores), resampled=None)
+        ds = Estimate(own.ds[0], own.ds[1], own.ds[2], own.ds_reason)
+        cad = Estimate(own.cad[0], own.cad[1], own.cad[2], own.cad_reason)
+        metrics = assemble(peers.cbrc(sample, settings), ds, cad, settings)
         notes = "\n".join(_null_notes(metrics)) or None
-        if cohort == "recent" and not models:
+        if own.cohort == "recent" and not own.models:
             notes = "No model has a date: give `released` in models.csv, or date the drops."
-        row = partial(CohortQuality, benchmark=matrix.name, cohort=cohort, n_models=len(models))
-        rows.append(row(**_columns(metrics), models=models, notes=notes))
+        row = partial(CohortQuality, benchmark=own.benchmark, cohort=own.cohort, n_models=len(own.models))
+        rows.append(row(**_columns(metrics), models=own.models, notes=notes))
     return rows
 
 

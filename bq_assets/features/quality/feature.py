@@ -32,7 +32,10 @@ FEATURE = Feature(
         Asset(
             "cohort_quality",
             "metrics",
-            [Step(step.cohort_quality, writes=[tables.COHORT_QUALITY])],
+            [
+                Step(step.cohorts, writes=[tables.OWN_COHORTS]),
+                Step(step.cohort_quality, writes=[tables.COHORT_QUALITY]),
+            ],
             "One row for each benchmark and cohort: the metrics among its recent and its top models.",
             "SELECT benchmark, cohort, n_models, cbrc, ds, cad, bqs FROM cohort_quality ORDER BY ALL",
         ),

@@ -4,10 +4,11 @@ from typing import Annotated
 
 import numpy as np
 
-from bq_assets.engine import Scope, across, by_benchmark, rows_of
+from bq_assets.engine import Scope, across, by_benchmark, derived, rows_of
 from bq_assets.engine.matrices import MATRICES, read_remarks
 from bq_assets.features.quality.tables import QUALITY, SCORES, Quality
 from bq_assets.metrics import ScoreSample
+from bq_assets.metrics.cbrc import Peers
 from bq_assets.warehouse.database import Database
 
 
@@ -27,5 +28,13 @@ Scores = Annotated[ScoreSample, by_benchmark(lambda session: read_samples(sessio
 # The scores of each benchmark of its domain, itself included.
 DomainScores = Annotated[dict[str, ScoreSample], across(Scope.DOMAIN, Scores)]
 AllScores = Annotated[dict[str, ScoreSample], across(Scope.SUITE, Scores)]
+
+
+def peers_in(domain: DomainScores) -> Peers:
+    return Peers.of(domain.values())
+
+
+# The same scores, laid out once for the whole domain.
+DomainPeers = Annotated[Peers, derived(peers_in)]
 # A list of the benchmark's one row of `quality`.
 OwnQuality = Annotated[list[Quality], rows_of(QUALITY)]

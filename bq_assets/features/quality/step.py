@@ -9,11 +9,13 @@ from bq_assets.config.settings import Settings
 from bq_assets.engine import Figures, Scope, Session, across, derived, rows_of, settings_sections
 from bq_assets.engine.snapshots import CURRENT, MEASURED
 from bq_assets.features.ingest.inputs import Entry, Matrix, Members, MetricOptions, Released
-from bq_assets.features.quality.compute import cohort_rows, outline, quality_row, worst_first
-from bq_assets.features.quality.inputs import DomainScores, Scores
+from bq_assets.features.quality.compute import cohort_rows, measure_cohorts, outline, quality_row, worst_first
+from bq_assets.features.quality.inputs import DomainPeers, Scores
 from bq_assets.features.quality.tables import (
     ESTIMATES,
     OUTLINES,
+    OWN_COHORTS,
+    Cohort,
     CohortQuality,
     FamilyCad,
     Outline,
@@ -102,15 +104,21 @@ def note_measured(session: Session) -> Figures:
     return {}
 
 
-def cohort_quality(
+def cohorts(
     matrix: Matrix,
-    domain: DomainScores,
     members: Members,
     released: Released,
     settings: Annotated[Settings, settings_sections("metrics", "cohorts")],
+) -> list[Cohort]:
+    """The benchmark among its recent models, and among its top ones. A change in its peers does not repeat this."""
+    return measure_cohorts(matrix, members, released, settings)
+
+
+def cohort_quality(
+    own: Annotated[list[Cohort], rows_of(OWN_COHORTS)], peers: DomainPeers, settings: MetricOptions
 ) -> list[CohortQuality]:
     """The benchmark's metrics among its recent models, and among its top ones."""
-    return cohort_rows(matrix, [*domain.values()], members, released, settings)
+    return cohort_rows(own, peers, settings)
 
 
 def _stored(name: str, estimate: Estimate) -> StoredEstimate:

@@ -142,6 +142,19 @@ class CohortQuality(Estimates, _InCohort):
     notes: Annotated[str | None, "Why a value is null."]
 
 
+class Cohort(_InCohort):
+    """All of a row of `cohort_quality` that does not depend on the benchmark's peers."""
+
+    models: list[str]
+    scores: list[float]
+    # Each holds the value and the two ends of its interval.
+    ds: list[float | None]
+    cad: list[float | None]
+    ds_reason: str | None
+    cad_reason: str | None
+
+
+OWN_COHORTS = Table("internal.cohorts", Cohort)
 SCORES, OUTLINES = Table("scores", Score), Table("internal.outlines", Outline)
 ESTIMATES = {metric: Table(f"internal.{metric}", StoredEstimate) for metric in METRICS}
 METRIC_VIEWS = {

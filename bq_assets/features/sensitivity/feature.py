@@ -3,12 +3,16 @@
 from bq_assets.engine import Asset, Feature, Signal, Step
 from bq_assets.features.sensitivity import step
 from bq_assets.features.sensitivity.lines import lines
-from bq_assets.features.sensitivity.tables import SENSITIVITY, VARIATIONS
+from bq_assets.features.sensitivity.tables import OWN_VARIATIONS, SENSITIVITY, VARIATIONS
 
 ASSET = Asset(
     "sensitivity",
     "signals",
-    [Step(step.variations, writes=[VARIATIONS]), Step(step.sensitivity, writes=[SENSITIVITY])],
+    [
+        Step(step.own_variations, writes=[OWN_VARIATIONS]),
+        Step(step.variations, writes=[VARIATIONS]),
+        Step(step.sensitivity, writes=[SENSITIVITY]),
+    ],
     preview="SELECT benchmark, variation, status FROM sensitivity WHERE NOT survives ORDER BY ALL",
 )
 SIGNAL = Signal(

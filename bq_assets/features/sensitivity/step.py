@@ -10,10 +10,10 @@ from bq_assets.engine import Input, Scope, Session, across, derived, only_if, ro
 from bq_assets.engine.matrices import MATRIX_RUNS
 from bq_assets.features.capability.tables import CAPABILITY
 from bq_assets.features.ingest.inputs import Cutoff, Facts, Matrix, Members, MetricOptions, has_rows
-from bq_assets.features.quality.inputs import DomainScores, OwnQuality, Scores
+from bq_assets.features.quality.inputs import DomainPeers, OwnQuality, Scores
 from bq_assets.features.quality.tables import Quality
 from bq_assets.features.sensitivity import compute
-from bq_assets.features.sensitivity.tables import VARIATIONS, Sensitivity
+from bq_assets.features.sensitivity.tables import OWN_VARIATIONS, VARIATIONS, OwnVariation, Sensitivity
 from bq_assets.grouping import grouped
 from bq_assets.intake.results.fact_store import Source
 from bq_assets.metrics import Member
@@ -40,28 +40,45 @@ def ranked_by_ability(
     }
 
 
-def variations(
-    rows: OwnQuality,
+def own_values(rows: OwnQuality) -> tuple[Values, Thresholds]:
+    """DS and CAD with their thresholds: the part of `quality` that no peer changes."""
+    [usual] = rows
+    return {"ds": usual.ds, "cad": usual.cad}, Thresholds(ds=usual.min_ds, cad=usual.min_cad)
+
+
+def own_variations(
+    usual: Annotated[tuple[Values, Thresholds], derived(own_values)],
     matrix: Matrix,
-    sample: Scores,
-    domain: DomainScores,
     members: Members,
     by_ability: Annotated[Mapping[str, Member], derived(ranked_by_ability)],
     # Only a benchmark whose runs name a setup is worth reading again.
     facts: Annotated[Source | None, only_if(has_rows(MATRIX_RUNS, "setup != ''"), Facts)],
     cutoff: Cutoff,
     settings: MetricOptions,
+) -> list[OwnVariation]:
+    """The choices that need the benchmark's results. A change in its peers does not repeat this."""
+    values, thresholds = usual
+    return [
+        *compute.without_a_family(matrix, members, values, thresholds, settings),
+        *compute.ordered_by_ability(matrix, by_ability, values, settings),
+        *(compute.other_setups(matrix, facts, cutoff, members, settings) if facts else ()),
+    ]
+
+
+def variations(
+    rows: OwnQuality,
+    own: Annotated[list[OwnVariation], rows_of(OWN_VARIATIONS)],
+    sample: Scores,
+    peers: DomainPeers,
+    settings: MetricOptions,
 ) -> list[Sensitivity]:
     """A benchmark's metrics and status under each other choice."""
     [usual] = rows
-    values, thresholds = usual.values, Thresholds(ds=usual.min_ds, cad=usual.min_cad)
-    peers = [peer for name, peer in domain.items() if name != matrix.name]
+    values, (_, thresholds) = usual.values, own_values(rows)
     found = [
         *compute.other_constants(sample, values, settings),
         *compute.without_a_peer(sample, peers, values, settings),
-        *compute.without_a_family(matrix, members, peers, values, thresholds, settings),
-        *compute.ordered_by_ability(matrix, by_ability, values, settings),
-        *(compute.other_setups(matrix, facts, cutoff, members, peers, settings) if facts else ()),
+        *(compute.beside_peers(each, sample, peers, settings) for each in own),
     ]
     return [_row(usual, thresholds, *variation) for variation in found]
 
@@ -88,11 +105,12 @@ def sensitivity(
     for row, values in varied:
         if row.choice in SHARED_CHOICES:
             fields[row.variation][row.benchmark] = values
+    usual_field, shared = compute.Field(usual), {label: compute.Field(each) for label, each in fields.items()}
     return [
         replace(
             row,
-            rank=compute.rank_among(row.benchmark, values, fields.get(row.variation, usual)),
-            usual_rank=compute.rank_among(row.benchmark, usual[row.benchmark], usual),
+            rank=shared.get(row.variation, usual_field).rank(row.benchmark, values),
+            usual_rank=usual_field.rank(row.benchmark, usual[row.benchmark]),
         )
         for row, values in varied
     ]

@@ -25,6 +25,21 @@ class Sensitivity(Record):
     usual_rank: Annotated[int | None, "Its place as things are."] = None
 
 
+class OwnVariation(Record):
+    """A benchmark measured on other results, or with its families in another order, but without its peers."""
+
+    benchmark: str
+    choice: str
+    variation: str
+    ds: float | None
+    cad: float | None
+    # What CBRC needs of it.
+    models: list[str]
+    scores: list[float]
+    rank_problem: str | None
+
+
+OWN_VARIATIONS = Table("internal.own_variations", OwnVariation)
 SENSITIVITY = Table("sensitivity", Sensitivity)
 # The same rows before the benchmarks are ranked against one another.
 VARIATIONS = Table("internal.variations", Sensitivity)
