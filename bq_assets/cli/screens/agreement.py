@@ -27,7 +27,7 @@ def draw_detail(study: Study, rows: list[Agreement]) -> None:
     _draw_rows(study, rows)
     pairing, sizes = study.pairing(row.benchmark), study.method.sizes
     random, adjacent = pairing.by_size("random", sizes), pairing.by_size("adjacent", sizes)
-    peers = sorted((p for p in study.pairs[row.benchmark] if p.tau is not None), key=lambda p: -(p.tau or 0))
+    peers = sorted((p for p in study.pairs(row.benchmark) if p.tau is not None), key=lambda p: -(p.tau or 0))
     shown = peers if len(peers) <= PEERS_SHOWN else peers[: PEERS_SHOWN // 2] + peers[-PEERS_SHOWN // 2 :]
     tiers = [[tier, value] for tier in reversed(TIERS) if (value := getattr(row, tier)) is not None]
     for headers, cells in (

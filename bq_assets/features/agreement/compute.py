@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
@@ -65,8 +66,20 @@ def correlate(one: Floats, other: Floats, correlation: Correlation, tie: float) 
         return cosine(one * varies[:, np.newaxis], other)
     if one.shape[1] > _PAIRWISE_UP_TO:
         return tau_matrices(np.stack([one, other], axis=1), tie)[:, 0, 1]
-    first, second = np.triu_indices(one.shape[1], 1)
-    return cosine(*(pair_signs(each[:, first] - each[:, second], tie) for each in (one, other)))
+    first, second = _pairs_among(one.shape[1])
+    # With a row for each model, whole rows are copied, which is quicker than picking columns.
+    by_model = (np.ascontiguousarray(each.T) for each in (one, other))
+    own, theirs = (pair_signs(each[first] - each[second], tie) for each in by_model)
+    net, *untied = (
+        (a * b).sum(axis=0, dtype=np.int16) for a, b in ((own, theirs), (own, own), (theirs, theirs))
+    )
+    scale = np.sqrt(untied[0].astype(float) * untied[1])
+    return np.asarray(net / np.where(scale > 0, scale, np.nan))
+
+
+@lru_cache(_PAIRWISE_UP_TO)
+def _pairs_among(n_models: int) -> tuple[Ints, ...]:
+    return np.triu_indices(n_models, 1)
 
 
 def known_mean(values: Floats | Sequence[float | None]) -> float | None:
@@ -120,6 +133,7 @@ class Pairing:
         }
 
 
+@lru_cache(64)
 def draw_models(n_models: int, size: int, draws: Draws, seed: int = 0) -> Ints:
     """Positions of models, as draws × size.
 

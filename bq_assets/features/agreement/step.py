@@ -5,9 +5,10 @@ from typing import Annotated
 from bq_assets.engine import Scope, across, derived, rows_of
 from bq_assets.features.agreement.reliability import split_half
 from bq_assets.features.agreement.study import Method, Study
-from bq_assets.features.agreement.tables import RELIABILITIES, Agreement, AgreementPair, Reliability
+from bq_assets.features.agreement.tables import AGREEMENT_PAIRS, RELIABILITIES, Agreement, Reliability
 from bq_assets.features.ingest.inputs import Declarations, Matrix, MetricOptions, Names
 from bq_assets.features.quality.inputs import AllScores
+from bq_assets.warehouse.table import Batch
 
 
 def reliability(matrix: Matrix, settings: MetricOptions) -> list[Reliability]:
@@ -30,7 +31,7 @@ def agreement(
     overlapping: Annotated[dict[str, list[str]], derived(overlaps)],
     reliabilities: Annotated[dict[str, list[Reliability]], across(Scope.SUITE, rows_of(RELIABILITIES))],
     settings: MetricOptions,
-) -> list[Agreement | AgreementPair]:
+) -> list[Agreement | Batch]:
     """Every benchmark's agreement with the others together, and with each of them."""
     study = Study(samples, overlapping, [row for [row] in reliabilities.values()], Method(), settings.tie)
-    return [*study.rows, *(pair for own in study.pairs.values() for pair in own)]
+    return [*study.rows, Batch(AGREEMENT_PAIRS, study.all_pairs)]

@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
+import pyarrow as pa
 
 from bq_assets.features.agreement import compute
 from bq_assets.features.agreement.reliability import MIN_ITEMS, ceiling
 from bq_assets.features.agreement.suite import MIN_BENCHMARKS, SAME_RANKING, Suite, smallest_suite
 from bq_assets.features.agreement.tables import Agreement, AgreementPair, Reliability
-from bq_assets.metrics import ScoreSample
+from bq_assets.metrics import Bools, Floats, Ints, ScoreSample
 from bq_assets.metrics.kendall import tau_matrix
 from bq_assets.wording import count
 
@@ -27,6 +28,11 @@ class Method:
     correlation: compute.Correlation = "kendall"
     draws: compute.Draws = "random"
     sizes: Sequence[int] = compute.DRAW_SIZES
+
+
+@lru_cache(1 << 14)
+def _is_surely_redundant(tau: float, n_models: int) -> bool:
+    return compute.interval(tau, n_models, "kendall")[0] >= REDUNDANT_AT_LEAST
 
 
 class Study:
@@ -47,34 +53,58 @@ class Study:
         self.table = compute.score_table(list(samples.values()))
         self.rates = compute.win_rates(self.table, tie)
         self._reference = [name for name in self.names if not method.reference or name in method.reference]
+        self._rows = {name: row for row, name in enumerate(self.names)}
+        self._in_reference = np.isin(
+            np.arange(len(self.names)), [self._rows[name] for name in self._reference]
+        )
 
     def _independent(self, one: str, other: str) -> bool:
         """Whether these are two benchmarks of which neither is an aggregate that holds the other."""
         overlap = other in self.overlaps.get(one, ()) or one in self.overlaps.get(other, ())
         return one != other and not overlap
 
+    def _independent_reference(self, name: str) -> Bools:
+        """Which benchmarks are in the reference, and independent of this one."""
+        chosen = self._in_reference.copy()
+        related = (
+            name,
+            *self.overlaps.get(name, ()),
+            *(a for a, held in self.overlaps.items() if name in held),
+        )
+        chosen[[self._rows[other] for other in related if other in self._rows]] = False
+        return chosen
+
     def pairing(self, name: str) -> compute.Pairing:
         """A benchmark's scores beside the mean win rate over the reference benchmarks that are independent of it."""
-        others = {other for other in self._reference if self._independent(name, other)}
-        reference = compute.mean_win_rate(self.rates[[other in others for other in self.names]])
-        return compute.Pairing.of(
-            self.table[self.names.index(name)], reference, self.method.correlation, self.tie
-        )
+        reference = compute.mean_win_rate(self.rates[self._independent_reference(name)])
+        return compute.Pairing.of(self.table[self._rows[name]], reference, self.method.correlation, self.tie)
 
     @cached_property
-    def pairs(self) -> dict[str, list[AgreementPair]]:
-        """For each benchmark, its τ with each of the others."""
+    def _compared(self) -> tuple[Ints, Floats]:
+        """Two arrays of benchmarks × benchmarks: the number of shared models, and τ."""
         present = (~np.isnan(self.table)).astype(float)
-        shared, taus = (present @ present.T).astype(int), tau_matrix(self.table, self.tie)
+        shared, taus = (present @ present.T).astype(np.int64), tau_matrix(self.table, self.tie)
         taus[shared < compute.MIN_MODELS] = np.nan
-        return {
-            name: [
-                AgreementPair(benchmark=name, other=other, tau=None if np.isnan(tau) else tau, n_models=n)
-                for other, tau, n in zip(self.names, taus[i].tolist(), shared[i].tolist(), strict=True)
-                if other != name
-            ]
-            for i, name in enumerate(self.names)
-        }
+        return shared, taus
+
+    @property
+    def all_pairs(self) -> pa.Table:
+        """Each benchmark's τ with each of the others, as the columns of `AgreementPair`."""
+        (shared, taus), names = self._compared, pa.array(self.names, pa.string())
+        own, other = cells = np.nonzero(~np.eye(len(names), dtype=bool))
+        tau = pa.array(taus[cells], mask=np.isnan(taus[cells]))
+        return pa.table(
+            {"benchmark": names.take(own), "other": names.take(other), "tau": tau, "n_models": shared[cells]}
+        )
+
+    def pairs(self, name: str) -> list[AgreementPair]:
+        """One benchmark's τ with each of the others."""
+        shared, taus = (each[self._rows[name]].tolist() for each in self._compared)
+        return [
+            AgreementPair(benchmark=name, other=other, tau=None if np.isnan(tau) else tau, n_models=n)
+            for other, tau, n in zip(self.names, taus, shared, strict=True)
+            if other != name
+        ]
 
     @cached_property
     def suite(self) -> Suite | None:
@@ -118,16 +148,17 @@ class Study:
             bottom=tiers["bottom"],
             reliability=reliability,
             ceiling=None if reliability is None else ceiling(reliability, method.correlation),
-            redundant_with=[pair.other for pair in self.pairs[name] if self._is_redundant(pair)],
-            in_smallest_suite=self.names.index(name) in self.suite.rows if self.suite else None,
+            redundant_with=self._redundant_with(name),
+            in_smallest_suite=self._rows[name] in self.suite.rows if self.suite else None,
         )
 
-    def _is_redundant(self, pair: AgreementPair) -> bool:
-        """Whether two independent benchmarks rank enough models almost exactly alike."""
-        if pair.n_models < compute.ADVISED_MODELS or pair.tau is None or pair.tau < SAME_RANKING:
-            return False
-        low, _ = compute.interval(pair.tau, pair.n_models, "kendall")
-        return low >= REDUNDANT_AT_LEAST and self._independent(pair.benchmark, pair.other)
+    def _redundant_with(self, name: str) -> list[str]:
+        """The benchmarks, independent of this one, that rank enough models almost exactly as it does."""
+        shared, taus = (each[self._rows[name]] for each in self._compared)
+        alike = np.flatnonzero((shared >= compute.ADVISED_MODELS) & (taus >= SAME_RANKING))
+        found = zip(alike.tolist(), taus[alike].tolist(), shared[alike].tolist(), strict=True)
+        sure = (self.names[row] for row, tau, n in found if _is_surely_redundant(tau, n))
+        return [other for other in sure if self._independent(name, other)]
 
     def _notes(self, row: Agreement) -> list[str]:
         """Why each null in the row is null, and a caution if it rests on few models."""
@@ -139,7 +170,7 @@ class Study:
         notes = []
         if problem := self.samples[name].ability_problem:
             notes.append(f"No agreement: {problem.rstrip('.')}.")
-        elif not any(self._independent(name, other) for other in self._reference):
+        elif not self._independent_reference(name).any():
             notes.append("No agreement: the reference holds no benchmark that is independent of it.")
         elif n_models < needed:
             notes.append(f"No agreement: it {shares}, and needs {needed}.")

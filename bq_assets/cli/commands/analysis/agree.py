@@ -45,7 +45,7 @@ def agree(
         study = agreement_study(reader, reference or (), correlation, draws, draw_size)
     empty = "Nothing to compare yet. Put results of two benchmarks in drops/, then `bq-assets run`."
     if matrix:
-        pairs = study.pairs[name] if name else [pair for own in study.pairs.values() for pair in own]
+        pairs = [pair for own in ([name] if name else study.names) for pair in study.pairs(own)]
         shown = [vars(pair) for pair in pairs if not reference or pair.other in study.method.reference]
         emit(shown, list(AGREEMENT_PAIRS.columns), output, screen.draw_matrix, empty)
     else:
