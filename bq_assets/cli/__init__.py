@@ -1,5 +1,6 @@
 """The `bq-assets` command. Each command imports what it needs only when it runs, so help is instant."""
 
+import atexit
 import gc
 import os
 import sys
@@ -56,6 +57,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Dagster and Great Expectations bring a million objects, which the collector would keep going through.
     gc.set_threshold(50_000, 20, 50)
+    # It would also go through them all as Python exits, to free memory that the system takes back anyway.
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

@@ -8,7 +8,7 @@ import re
 import shutil
 import sys
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ import dagster as dg
 from dagster._core.scheduler.instigation import TickStatus
 from dagster._core.storage.event_log import SqlEventLogStorage, SqliteEventLogStorage
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
+from dagster._core.storage.event_log.sqlite.sqlite_event_log import INDEX_SHARD_NAME
 from dagster._core.storage.local_compute_log_manager import LocalComputeLogManager
 from dagster._utils.schedules import cron_string_iterator, is_valid_cron_string
 
@@ -52,6 +53,38 @@ class RunFailure(NamedTuple):
     was_interrupted: bool = False
     # Whether only something that follows the tables failed, such as the report.
     is_published: bool = False
+
+
+@contextmanager
+def quick_events(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
+    """Make it cheaper to store one run's events in SQLite. Each is still committed on its own.
+
+    For each query Dagster builds an engine, which compiles its SQL anew. It then closes the file's only
+    connection, upon which SQLite folds its log back into the file. So the engines are kept, and the files held open.
+    """
+    events = instance.event_log_storage
+    if not isinstance(events, SqliteEventLogStorage):
+        yield
+        return
+    usual = events._connect
+    engines: dict[str, Any] = {}
+
+    @contextmanager
+    def connect(shard: str) -> Iterator[Any]:
+        if shard in engines:
+            with events._db_lock, engines[shard].begin() as connection:
+                yield connection
+            return
+        with usual(shard) as connection:
+            yield connection
+        if shard in (INDEX_SHARD_NAME, run_id):
+            engines[shard] = connection.engine
+            held.enter_context(connection.engine.connect()).exec_driver_sql("PRAGMA schema_version").all()
+
+    with ExitStack() as held:
+        held.callback(delattr, events, "_connect")
+        events._connect = connect  # type: ignore[method-assign]
+        yield
 
 
 def mark_failed(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:

@@ -94,7 +94,7 @@ def _execute(project: Project, as_of: date | None, run_id: str, listener: Listen
             # Where cron starts the runs there is no sensor to tell of it.
             announce_failure(project.root, killed, KILLED)
         # From before the run exists, so that a kill at any moment is noticed.
-        with alive(project.root, run_id):
+        with alive(project.root, run_id), internals.quick_events(instance, run_id):
             result = job.execute_in_process(
                 run_config=QUIET,
                 instance=instance,
