@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from bq_assets.assumptions import Assumption
 from bq_assets.config.settings import MetricSettings, Thresholds
@@ -12,8 +13,7 @@ from bq_assets.features.ingest.files import Progress, fresh_admission
 from bq_assets.features.ingest.held_facts import hold_facts
 from bq_assets.features.quality.compute import Measured, breaches_of, measure, quality_rows, thresholds_of
 from bq_assets.features.quality.tables import Quality
-from bq_assets.features.recommendation.compute import Advice
-from bq_assets.features.recommendation.suite import ExaminedBenchmark, advise_all, examine_alone
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.intake.catalog.roster import Roster
 from bq_assets.intake.discovery.files import Found
 from bq_assets.intake.gate.admission import Accepted, Admission
@@ -25,6 +25,10 @@ from bq_assets.intake.results.fact_store import FactStore, Source
 from bq_assets.metrics.matrix import Remarks
 from bq_assets.readers.rows import Reading
 from bq_assets.workers import Workers, open_workers
+
+# `--metrics-only` starts sooner without the code behind the findings, so that is imported where it is used.
+if TYPE_CHECKING:
+    from bq_assets.features.recommendation.suite import ExaminedBenchmark
 
 
 @dataclass(frozen=True)
@@ -102,12 +106,14 @@ def decisions_on(scored: Scored, project: Project, *, are_all: bool) -> Decided:
 
 def _measure(
     source: Source, roster: Roster, settings: MetricSettings, thresholds: Thresholds | None
-) -> tuple[Measured, Remarks, ExaminedBenchmark | None] | None:
+) -> tuple[Measured, Remarks, "ExaminedBenchmark | None"] | None:
     """All that can be had of a benchmark alone, or None if it has no results. With thresholds, it is examined too."""
     if (matrix := source.matrix()) is None:
         return None
     measured, examined = measure(matrix, roster.members, settings), None
     if thresholds:
+        from bq_assets.features.recommendation.suite import examine_alone
+
         breaches = breaches_of(measured.ds.value, measured.cad.value, thresholds.ds, thresholds.cad)
         examined = examine_alone(matrix, breaches, roster, settings)
     return measured, matrix.remarks, examined
@@ -151,5 +157,9 @@ def _score(
         nothing = "No results were found. Give files with a model column and scores, or folders of them."
         raise InputError("\n".join(rejections or [nothing, *warnings, *ignored[:5]]))
     rows = quality_rows(measured, config, workers)
-    advice = {} if metrics_only else advise_all(examined, rows, store.roster, config)
+    advice = {}
+    if not metrics_only:
+        from bq_assets.features.recommendation.suite import advise_all
+
+        advice = advise_all(examined, rows, store.roster, config)
     return Scored(rows, rejections, warnings, all_assumptions(store, remarks), advice, store)

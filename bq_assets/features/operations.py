@@ -28,7 +28,7 @@ from bq_assets.features.ingest.held_facts import hold_facts
 from bq_assets.features.ingest.withdrawal import Part, mark_withdrawn, paths_meant
 from bq_assets.features.quality.compute import breaches_of, worst_first
 from bq_assets.features.quality.tables import QUALITY, Quality
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.features.recommendation.history import recommend_on_days
 from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.features.recommendation.suite import advise_all, examine_alone

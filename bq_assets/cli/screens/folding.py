@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bq_assets.features.decisions.tables import DONE, Decided
 from bq_assets.features.quality.tables import Quality
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.grouping import grouped
 
 URGENT_FIRST = ("fix", "retire", "too_hard", "watch", "unknown", "keep")

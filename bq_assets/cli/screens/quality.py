@@ -16,7 +16,7 @@ from bq_assets.cli.screens.remarks import Remarks
 from bq_assets.features.decisions.tables import Decided
 from bq_assets.features.explanation.summary import ADVICE_COLUMNS, advice_columns, as_warning
 from bq_assets.features.quality.tables import QUALITY, Quality
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.grouping import grouped
 from bq_assets.intake.project import Config
 from bq_assets.metrics.quality import METRICS

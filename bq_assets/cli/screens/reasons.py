@@ -11,7 +11,7 @@ from bq_assets.cli.output import wrapped
 from bq_assets.cli.screens.folding import NEEDS, Fold
 from bq_assets.features.decisions.tables import Decided
 from bq_assets.features.explanation.summary import other_notes, why_null, with_owner
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.grouping import grouped
 from bq_assets.wording import count, listing
 

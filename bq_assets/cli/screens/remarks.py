@@ -9,7 +9,7 @@ from bq_assets.cli.output import say, wrapped
 from bq_assets.cli.screens.assumptions import assumption_remarks, brief_assumption_remarks
 from bq_assets.features.explanation.summary import as_warning
 from bq_assets.features.quality.tables import Quality
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.grouping import grouped
 from bq_assets.wording import count, listing, printable
 

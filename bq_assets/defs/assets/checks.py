@@ -9,7 +9,7 @@ from bq_assets.defs.assets.gate_checks import gate_results, gate_specs
 from bq_assets.defs.assets.metadata import table
 from bq_assets.defs.monitor import Monitor
 from bq_assets.features.quality.tables import QUALITY, Quality
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.features.recommendation.rule import RECOMMENDATIONS
 from bq_assets.metrics.status import is_below

@@ -16,7 +16,7 @@ from bq_assets.engine.matrices import feeding_drops
 from bq_assets.features.decisions.reading import read_decisions, read_owners
 from bq_assets.features.decisions.tables import Decision
 from bq_assets.features.quality.tables import QUALITY, Quality
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.grouping import grouped
 from bq_assets.keys import cache_key, code_version

@@ -10,7 +10,7 @@ from bq_assets.alerts.records import Recommended
 from bq_assets.features.alerting.tables import HAS_BASELINE, TOLD, AlertMemory, Told, ToldCause, read_episodes
 from bq_assets.features.alerting.upgrades import is_only_corrected
 from bq_assets.features.quality.reader import WarehouseReader
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.features.recommendation.rule import DECISIVE
 from bq_assets.findings import Finding, Weight

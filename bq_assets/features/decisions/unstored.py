@@ -10,7 +10,7 @@ from bq_assets.features.decisions.states import can_worsen, decision_of, in_forc
 from bq_assets.features.decisions.tables import Decided
 from bq_assets.features.decisions.worsening import Standing, causes_among, usual_levels, worsenings
 from bq_assets.features.quality.tables import Quality
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.intake.project import Project
 from bq_assets.intake.results.fact_store import FactStore, end_of
 from bq_assets.wording import listing

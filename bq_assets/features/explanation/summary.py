@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bq_assets.features.quality.tables import Quality
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.findings import NO_ACTION, Finding
 from bq_assets.wording import printable
 

@@ -15,9 +15,9 @@ from bq_assets.features.quality.findings import (
     peer_findings,
 )
 from bq_assets.features.quality.tables import Quality
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.features.recommendation.overlaps import reconciled
 from bq_assets.features.recommendation.rule import recommend
-from bq_assets.features.recommendation.tables import Recommendation
 from bq_assets.features.saturation.compute import MIN_MODELS
 from bq_assets.features.saturation.findings import saturation_findings
 from bq_assets.features.saturation.score_words import span_of
@@ -46,18 +46,6 @@ class Corroboration:
     thin_leaks: Sequence[Leak]
     # Empty unless CBRC is below its threshold.
     taus: Sequence[PeerTau]
-
-
-@dataclass(frozen=True)
-class Advice:
-    """A recommendation, and all the findings about its benchmark with the one that gives its reason first."""
-
-    recommendation: Recommendation
-    findings: list[Finding]
-
-    def explaining(self, metric: str) -> Finding | None:
-        """The finding that says what a low value of this metric means here."""
-        return next((each for each in self.findings if each.explains == metric), None)
 
 
 def examine(

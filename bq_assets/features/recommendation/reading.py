@@ -2,7 +2,7 @@
 
 from bq_assets.engine import Figures, Session
 from bq_assets.engine.snapshots import MEASURED, Snapshot
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.features.recommendation.step import as_finding
 from bq_assets.features.recommendation.tables import ALL_FINDINGS, RECOMMENDATIONS
 from bq_assets.grouping import grouped

@@ -7,7 +7,8 @@ from bq_assets.config.settings import MetricSettings
 from bq_assets.features.capability.placement import place
 from bq_assets.features.leakage.signals import Tests, find_leaks, tests_by_date
 from bq_assets.features.quality.tables import Quality
-from bq_assets.features.recommendation.compute import Advice, Examination, advise, corroborate, examine
+from bq_assets.features.recommendation.advice import Advice
+from bq_assets.features.recommendation.compute import Examination, advise, corroborate, examine
 from bq_assets.grouping import grouped
 from bq_assets.intake.catalog.roster import Roster
 from bq_assets.intake.project import Config

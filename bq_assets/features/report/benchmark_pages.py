@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from bq_assets.engine import Feature
 from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.quality.tables import FAMILY_CADS
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.features.report.sections import history
 from bq_assets.features.report.sections.families import ladders
 from bq_assets.features.report.sections.items import flaky_items, unsolved_items

@@ -11,7 +11,7 @@ from bq_assets.features.decisions.tables import Decided, Decision
 from bq_assets.features.quality.compute import worst_first
 from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.quality.tables import METRIC_VIEWS, Quality
-from bq_assets.features.recommendation.compute import Advice
+from bq_assets.features.recommendation.advice import Advice
 from bq_assets.features.recommendation.reading import read_advice
 from bq_assets.features.recommendation.rule import RECOMMENDATIONS
 from bq_assets.features.report.benchmark_pages import benchmark_sections
