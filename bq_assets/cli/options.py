@@ -53,7 +53,7 @@ FailOnOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="WORDS",
-        help="Exit with 1 if an undecided benchmark has one of these recommendations: fix,retire.",
+        help="Exit with 1 if an undecided benchmark has a recommendation that you name, as in fix,retire.",
     ),
 ]
 DryRunOption = Annotated[

@@ -21,7 +21,10 @@ def review(
     ] = None,
     data: DataOption = None,
 ) -> None:
-    """Keep, drop or rekey a benchmark's suspect items, in reviews.csv."""
+    """Show a benchmark's suspect items one by one, and ask whether to keep, drop or rekey each.
+
+    Each choice is saved at once in reviews.csv, and the next `bq-assets run` applies it to the scores.
+    """
     only_one({"--export": bool(export), "--by": bool(by)})
     if export:
         _export(benchmark, export, data)
