@@ -74,6 +74,9 @@ def quick_events(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
         if shard in engines:
             with events._db_lock, engines[shard].begin() as connection:
                 yield connection
+            if shard == run_id:
+                # The UI looks for a run's new events when its file changes, and they are only in its log so far.
+                os.utime(events.path_for_shard(shard))
             return
         with usual(shard) as connection:
             yield connection

@@ -1,12 +1,14 @@
 import signal
 import subprocess
 import sys
+import threading
 from datetime import date
+from uuid import uuid4
 
 import dagster as dg
 import pytest
 
-from bq_assets.defs.internals import RunFailure
+from bq_assets.defs.internals import RunFailure, quick_events
 from bq_assets.defs.local.launch import open_instance, run_main_job
 from bq_assets.defs.runs import alive, fail_killed_runs
 from bq_assets.errors import InputError
@@ -86,3 +88,21 @@ def test_a_live_run_is_left_alone(folder, instance):
     live = instance.add_run(dg.DagsterRun("job", status=dg.DagsterRunStatus.STARTED))
     with alive(folder.root, live.run_id):
         assert fail_killed_runs(instance, folder.root) == []
+
+
+@pytest.mark.slow
+def test_the_ui_follows_a_command_s_run_while_it_goes_on(folder):
+    project, run_id, is_shown = Project.open(folder.root), str(uuid4()), threading.Event()
+
+    @dg.op
+    def speak(context):
+        ui.watch_event_logs(run_id, None, lambda event, _: event.user_message == "hello" and is_shown.set())
+        context.log.info("hello")
+        assert is_shown.wait(20)
+
+    @dg.job
+    def job():
+        speak()
+
+    with open_instance(project) as own, open_instance(project) as ui, quick_events(own, run_id):
+        assert job.execute_in_process(instance=own, run_id=run_id).success
