@@ -61,6 +61,8 @@ def quick_events(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
 
     For each query Dagster builds an engine, which compiles its SQL anew. It then closes the file's only
     connection, upon which SQLite folds its log back into the file. So the engines are kept, and the files held open.
+    Nor does each commit wait for the disk. A killed process loses nothing by that, and a power cut only the last
+    events, whose pages and assets the next run announces again.
     """
     events = instance.event_log_storage
     if not isinstance(events, SqliteEventLogStorage):
@@ -73,6 +75,7 @@ def quick_events(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
     def connect(shard: str) -> Iterator[Any]:
         if shard in engines:
             with events._db_lock, engines[shard].begin() as connection:
+                connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
                 yield connection
             if shard == run_id:
                 # The UI looks for a run's new events when its file changes, and they are only in its log so far.
