@@ -59,6 +59,8 @@ def score_files(
         from bq_assets.features.ingest.withdrawal import without_withdrawn
 
         batches = without_withdrawn(admission, batches, drops_of.warehouse_dir)
+    else:
+        admission.examiner.skims_parts = True
     with open_workers(config.settings) as admission.workers:
         return _score(
             admission,

@@ -15,9 +15,13 @@ from types import SimpleNamespace
 import pytest
 
 from bq_assets.config import limits
+from bq_assets.engine.ledger import read_ledger
+from bq_assets.features.ingest.files import fresh_admission
+from bq_assets.intake.discovery import contents
 from bq_assets.intake.discovery.contents import digest_of
-from bq_assets.intake.discovery.files import scan, stamp_of
+from bq_assets.intake.discovery.files import scan
 from bq_assets.intake.gate.inspection import inspect_file
+from bq_assets.intake.project import Config
 from bq_assets.readers.harnesses import unchanged_files
 from bq_assets.readers.options import ReadOptions
 from bq_assets.workers import SideProcesses, Workers
@@ -82,12 +86,53 @@ def test_a_file_that_has_only_just_changed_is_not_remembered(tmp_path, monkeypat
     assert anew(path) is not anew(path)
 
 
-def test_a_document_that_is_refused_for_its_size_is_not_hashed(tmp_path):
-    with (path := tmp_path / "a.json").open("wb") as file:
+def write_too_large(path, start=b'{"model": "a"}\n{"model": "b"}\n'):
+    with path.open("wb") as file:
+        file.write(start)
         file.truncate(limits.DOCUMENT_BYTES.most + 1)
-    seen = inspect_file(scan(tmp_path)[0], ReadOptions(), None)
-    assert "parsed whole" in seen.reading.problems[0].what
-    assert seen.digest == stamp_of(path)
+
+
+def test_a_document_refused_for_its_size_is_known_again_without_hashing_it_all(tmp_path, monkeypatch):
+    monkeypatch.setattr(contents, "_hashed", None)
+    team = QuickTeam(tmp_path)
+
+    def refusals():
+        team.run()
+        refused = read_ledger(team.db).rejected()
+        assert all("parsed whole" in each.reason for each in refused)
+        return {each.content for each in refused}
+
+    write_too_large(path := team.drops / "a.json")
+    assert len(first := refusals()) == 1
+    os.utime(path, (1, 1))
+    assert refusals() == first
+    path.rename(team.drops / "moved.json")
+    assert refusals() == first
+    write_too_large(team.drops / "copy.json")
+    assert refusals() == first
+    write_too_large(team.drops / "other.json", b'{"model": "c"}\n')
+    assert len(refusals()) == 2
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_score_tells_a_copied_log_from_one_edited_where_it_hashes_nothing(tmp_path, monkeypatch, is_edited):
+    monkeypatch.setattr(contents, "_BYTES_AT_AN_END", 10)
+    shutil.copytree(RUN, tmp_path / "a")
+    samples = next(shutil.copytree(RUN, tmp_path / "b").glob("samples_toy_add*"))
+    if is_edited:
+        before = contents.digest_of_ends(samples)
+        samples.write_text(samples.read_text().replace('"doc_id": 1,', '"doc_id": 0,', 1))
+        assert contents.digest_of_ends(samples) == before
+
+    def outcomes(skims_parts):
+        admission = fresh_admission(Config(), lambda text: None)
+        admission.examiner.skims_parts = skims_parts
+        list(admission.admit_files(scan(tmp_path)))
+        versions = admission.ledger.versions.values()
+        return [(each.status, each.path, each.reason, each.n_rows) for each in versions], admission.warnings
+
+    assert outcomes(True) == outcomes(False)
+    assert [each[0] for each in outcomes(True)[0]].count("loaded") == 1 + is_edited
 
 
 @pytest.mark.parametrize(("is_small", "is_reached"), [(True, True), (False, False)])

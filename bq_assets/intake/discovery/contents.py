@@ -7,7 +7,7 @@ import hashlib
 import os
 import stat
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from fnmatch import fnmatch
 from glob import glob
 from pathlib import Path
@@ -20,6 +20,8 @@ from bq_assets.readers.harnesses.unchanged_files import while_unchanged
 
 # Hashing frees the interpreter's lock, and a thread may wait long for it after each block.
 _BYTES_AT_ONCE = 1 << 20
+_BYTES_AT_AN_END = 1 << 12
+_ENDS = ":ends-"
 
 
 def companion_files(file: Found, patterns: Sequence[str]) -> list[Path]:
@@ -60,24 +62,48 @@ def digest_of(path: str | Path) -> str:
 
     It is empty if the file cannot be read, and the file's reader then says why.
     """
-    path = Path(path)
+    return _digest(path, _hashed)
+
+
+def digest_of_ends(path: str | Path) -> str:
+    """As `digest_of`, but only the first and last bytes are hashed. Other changes show only in the size."""
+    return _digest(path, _hashed_ends)
+
+
+def digest_like(path: str | Path, earlier: str) -> str:
+    """Return the kind of digest that can be compared with an earlier one."""
+    return digest_of_ends(path) if _ENDS in earlier else digest_of(path)
+
+
+def is_large_document(file: Found) -> bool:
+    """Whether a file is JSON that is too large to parse, so that the minutes of hashing it would be wasted."""
+    is_large = int(file.stamp.partition(":")[0]) > limits.DOCUMENT_BYTES.most
+    return is_large and original_name(Path(file.location)).suffix.lower() == ".json"
+
+
+def _digest(path: str | Path, hashed: Callable[[Path], str]) -> str:
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116 - Path.stat is slower
         # Opening a pipe would wait for ever.
         if not stat.S_ISREG(status.st_mode):
             return ""
-        return stamp_of(path) if _is_too_large(path, status.st_size) else _hashed(path)
+        # Such a file is refused unread, and hashing it would take minutes.
+        return stamp_of(path) if status.st_size > limits.FILE_BYTES.most else hashed(Path(path))
     except OSError:
         return ""
 
 
-def _is_too_large(path: Path, size: int) -> bool:
-    """Whether a file is refused unread, so that the minutes of hashing it would be wasted."""
-    is_large_document = size > limits.DOCUMENT_BYTES.most and original_name(path).suffix.lower() == ".json"
-    return is_large_document or size > limits.FILE_BYTES.most
-
-
 # Each file of a log is hashed for itself, and as a companion of the others.
+@while_unchanged(1 << 14)
+def _hashed_ends(path: Path) -> str:
+    with path.open("rb") as stream:
+        hashed = hashlib.sha256(stream.read(_BYTES_AT_AN_END))
+        size = stream.seek(0, os.SEEK_END)
+        stream.seek(max(size - _BYTES_AT_AN_END, _BYTES_AT_AN_END))
+        hashed.update(stream.read(_BYTES_AT_AN_END))
+    return f"{size}{_ENDS}{hashed.hexdigest()}"
+
+
 @while_unchanged(1 << 14)
 def _hashed(path: Path) -> str:
     hashed = hashlib.sha256()

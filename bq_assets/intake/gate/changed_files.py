@@ -67,12 +67,13 @@ def _inspect(
     last: DropVersion | None,
     earlier: Sequence[DropVersion],
     aside: SideProcesses | None = None,
+    skims_parts: bool = False,
 ) -> Inspection:
     """Inspect a file, unless unpacking has already shown what becomes of it. Then the stamp is left empty."""
     if isinstance(file, Verdict):
         return Inspection("", file.reading, file.digest, was_changing=file.reading is None)
     is_document = aside and uncompressed_name(Path(file.path)).suffix in _DOCUMENTS
-    return inspect_file(file, options, last, earlier, aside if is_document else None)
+    return inspect_file(file, options, last, earlier, aside if is_document else None, skims_parts=skims_parts)
 
 
 def _json_bytes(files: Iterable[Found]) -> int:
@@ -102,6 +103,9 @@ class Examiner:
         scales = [(entry.name, entry.aliases, entry.bounds) for entry in catalog.benchmarks if entry.bounds]
         self._scales_cache_key = content_key(scales)
         self._suites_cache_keys = [content_key(suites)] if suites else []
+        # Only for a ledger that is neither kept nor compared with another. Within one pass, a log is a copy
+        # only if its main file's bytes and its rows say so too, so the ends of its other files are enough.
+        self.skims_parts = False
         self._read: set[str] = set()
         self._main_files: dict[str, Found] = {}
         self._due: set[str] = set()
@@ -144,7 +148,7 @@ class Examiner:
                     f"{file.path} changed while it was being read. The next run will load it."
                 )
                 continue
-            if seen.reading.part_of:
+            if seen.reading.part_of and os.path.normpath(seen.reading.part_of) not in listed:
                 self._note_main_file(file, seen.reading.part_of)
             yield Examined(file, seen.reading, seen, self._plan_for(file))
 
@@ -164,7 +168,7 @@ class Examiner:
         last_members = {file.archive.path: file for file, *_ in tasks if file.archive}
         is_much = _json_bytes(file for file, *_ in tasks) >= LEAST_BYTES_FOR_PROCESSES
         aside = workers.side_processes if workers and is_much else None
-        on_disk = ((self._archives.on_disk(file), *rest, aside) for file, *rest in tasks)
+        on_disk = ((self._archives.on_disk(file), *rest, aside, self.skims_parts) for file, *rest in tasks)
         # With nothing to read, the workers are not started.
         results = (
             workers.map_surviving(
@@ -177,7 +181,7 @@ class Examiner:
             seen = result or deadly(file)
             if workers and (seen.was_changing or (seen.reading and not seen.digest)):
                 # A worker on another machine may have another file at that path, or none.
-                seen = _inspect(self._archives.on_disk(file), options, last, earlier)
+                seen = _inspect(self._archives.on_disk(file), options, last, earlier, None, self.skims_parts)
             if file.archive:
                 # The unpacked copy will be gone, and all of a log's files are among the members anyway.
                 reading = seen.reading and replace(seen.reading, part_of=None)

@@ -75,20 +75,23 @@ def inspect_file(
     last: DropVersion | None,
     earlier: Sequence[DropVersion] = (),
     aside: SideProcesses | None = None,
+    *,
+    skims_parts: bool = False,
 ) -> Inspection:
     """Read and hash a local or remote file.
 
     If its bytes are still those of `last`, it is not parsed. `earlier` holds its versions whose rows count
-    now, which it may have grown from. With `aside`, it is parsed there and hashed here.
+    now, which it may have grown from. With `aside`, it is parsed there and hashed here. With
+    `skims_parts`, only the ends of a log's other files are hashed.
     """
     if not file.is_remote:
-        return _inspect(file, options, last, earlier, aside)
+        return _inspect(file, options, last, earlier, aside, skims_parts)
     if reason := why_never_read(Path(file.within)):
         return Inspection(file.stamp, Reading(ignored=reason), digest=content_key(file.stamp))
     try:
         with fetched(file) as copy:
             local = replace(file, location=str(copy.path), stamp=stamp_of(copy.path))
-            seen = _inspect(local, options, last, earlier, aside)
+            seen = _inspect(local, options, last, earlier, aside, skims_parts)
             _require_whole_log(copy, seen.reading, last)
     except Refusal as refusal:
         # With no digest, the object keeps what it held, and the next run tries it again.
@@ -135,6 +138,7 @@ def _inspect(
     last: DropVersion | None,
     earlier: Sequence[DropVersion],
     aside: SideProcesses | None,
+    skims_parts: bool,
 ) -> Inspection:
     """Inspect a local file, and report it as changing if it or a companion is modified meanwhile."""
     if file.stamp.startswith(UNREADABLE):
@@ -142,10 +146,13 @@ def _inspect(
     changing = Inspection(file.stamp, was_changing=True)
     if stamp_of(file.location) != file.stamp:
         return changing
+    digest_of_part = contents.digest_of_ends if skims_parts else contents.digest_of
     if last:
         companions = contents.companion_files(file, last.companions)
         stamp = contents.joint_stamp(file, [*map(stamp_of, companions)])
-        if last.has_bytes(contents.digest_of(file.location), tuple(map(contents.digest_of, companions))):
+        if last.has_bytes(
+            contents.digest_like(file.location, last.digest), tuple(map(digest_of_part, companions))
+        ):
             return Inspection(stamp)
     start = time.time_ns()
     try:
@@ -156,7 +163,9 @@ def _inspect(
             return changing
         raise
     companions = contents.companion_files(file, reading.companions)
-    digest, *others = map(contents.digest_of, [Path(file.location), *companions])
+    others = [*map(digest_of_part, companions)]
+    is_skimmed = contents.is_large_document(file) if reading.problems else skims_parts and reading.part_of
+    digest = (contents.digest_of_ends if is_skimmed else contents.digest_of)(file.location)
     continues = tuple(_continued(file, digest, dict(zip(companions, others, strict=True)), earlier))
     stamps = {str(path): stamp_of(path) for path in companions}
     if stamp_of(file.location) != file.stamp or contents.changed_since(companions, start):
