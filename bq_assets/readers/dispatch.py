@@ -18,7 +18,6 @@ from bq_assets.readers.formats.compression import codec_of, decompress
 from bq_assets.readers.formats.csv_file import read_csv
 from bq_assets.readers.formats.encoding import as_utf8
 from bq_assets.readers.formats.grid import find_delimiter, head
-from bq_assets.readers.formats.parquet_file import open_parquet
 from bq_assets.readers.formats.sheet import filled, find_header
 from bq_assets.readers.harnesses.candidate import Candidate, find_file
 from bq_assets.readers.harnesses.registry import read_log
@@ -165,6 +164,9 @@ def _table(file: Candidate, path: Path, options: ReadOptions) -> Reading:
     if path.stat().st_size == 0:
         raise no_results("the file is empty")
     if suffix in file_names.PARQUET:
+        # This takes 18 MB, in each process that reads logs too.
+        from bq_assets.readers.formats.parquet_file import open_parquet
+
         with open_parquet(path) as table:
             return to_reading(table, options, name)
     if suffix in file_names.WORKBOOKS:

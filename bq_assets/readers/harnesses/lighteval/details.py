@@ -3,10 +3,8 @@
 import hashlib
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from bq_assets.readers.formats.cells import unreadable
-from bq_assets.readers.formats.parquet_file import check_as_objects, check_shape
 from bq_assets.readers.harnesses.candidate import COPY_AGAIN, Candidate
 from bq_assets.readers.harnesses.log import Sample, numbered_apart
 from bq_assets.readers.harnesses.model_arguments import python_literal
@@ -21,6 +19,9 @@ WANTED = """doc.id doc.query doc.choices doc.gold_index metric model_response.lo
 def is_details(file: Candidate) -> bool:
     if file.suffix != ".parquet":
         return False
+    # Parquet's library takes 18 MB, so it is loaded only for such a file.
+    import pyarrow.parquet as pq
+
     try:
         with file.uncompressed() as plain:
             names = set(pq.read_schema(plain).names)
@@ -31,6 +32,10 @@ def is_details(file: Candidate) -> bool:
 
 def records_in(file: Candidate) -> list[JsonObject]:
     """Return the file's rows in the current layout, with only the fields that are used."""
+    import pyarrow.parquet as pq
+
+    from bq_assets.readers.formats.parquet_file import check_as_objects, check_shape
+
     file.check_size()
     wanted = tuple(f"{name}." for name in WANTED.split())
     try:
