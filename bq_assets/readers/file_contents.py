@@ -18,7 +18,7 @@ def is_known_by_content(name: PurePath) -> bool:
 
     A name such as r.csv.disabled does not: it is a file that was set aside, or that is still being copied.
     """
-    return not why_ignored(name) and {suffix.lower() for suffix in name.suffixes}.isdisjoint(EXTENSIONS)
+    return {suffix.lower() for suffix in name.suffixes}.isdisjoint(EXTENSIONS) and not why_ignored(name)
 
 
 def extension_for(head: bytes) -> str | None:

@@ -17,12 +17,11 @@ from bq_assets.config.variables import conceal
 from bq_assets.errors import InputError, missing_extra
 from bq_assets.keys import code_version
 from bq_assets.wording import listing
-from bq_assets.workers.side_processes import SideProcesses
+from bq_assets.workers.side_processes import LARGEST_REUSED_BYTES, SideProcesses
 from bq_assets.workers.suspects import Killed, Markers, in_own_process
 
 Result = TypeVar("Result")
 MOST_THREADS = 8
-LARGEST_REUSED_BYTES = 31 << 20
 SECONDS_TO_CONNECT = 15
 # How long a cluster that loses all its workers during a run has to start another.
 SECONDS_TO_RECOVER = 300

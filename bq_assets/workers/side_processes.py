@@ -1,5 +1,6 @@
 """Processes that take pure Python work off the threads, of which only one can run Python at a time."""
 
+import gc
 import os
 import pickle
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
+LARGEST_REUSED_BYTES = 31 << 20
 # Not multiprocessing, whose child would run the user's main script again.
 _CHILD = "from bq_assets.workers.side_processes import _serve; _serve()"
 
@@ -77,6 +79,9 @@ def _serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     # Nothing that a library prints may get among the replies.
     os.dup2(2, 1)
+    # As in the caller, freed memory is reused and the collector runs seldom.
+    bytes(LARGEST_REUSED_BYTES)
+    gc.set_threshold(50_000, 20, 50)
     while True:
         task, arguments = pickle.load(sys.stdin.buffer)
         pickle.dump(task(*arguments), replies)

@@ -26,7 +26,7 @@ from bq_assets.readers.harnesses.json_lines import BROKEN, lines_in, parse_json,
 HEAD_BYTES = 1 << 16
 BLOCK_BYTES = 1 << 22
 # Lines are searched several times, which is faster while they fit in the processor's cache.
-_LINES_BYTES = 1 << 19
+_LINES_BYTES = 1 << 20
 COPY_AGAIN = "If it is still being written, wait; else copy it again."
 
 

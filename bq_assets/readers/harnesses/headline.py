@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from bq_assets.assumptions import Assumption, benchmark_setting
 from bq_assets.errors import did_you_mean
@@ -51,5 +52,7 @@ def is_usual(metric: str, preferred: Sequence[str] = ()) -> bool:
     return _fold(metric) in map(_fold, [*preferred, *USUAL.split()])
 
 
+# Each task of each log asks for the same few names.
+@lru_cache(1 << 10)
 def _fold(metric: str) -> str:
     return re.sub(r"[\s_-]", "", metric.casefold())

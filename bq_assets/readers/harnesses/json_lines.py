@@ -94,9 +94,9 @@ def _safe_to_skim(content: bytes, edges: list[int]) -> list[bool]:
         return [False] * (len(edges) - 1)
     # The two opening brackets differ in this one bit.
     folded = np.frombuffer(content, np.uint8) | 0x20
-    openings = np.flatnonzero(np.equal(folded, ord("{"), out=folded.view(np.bool_)))
-    counts = np.diff(np.searchsorted(openings, edges)).tolist()
+    is_opening = np.equal(folded, ord("{"), out=folded.view(np.bool_))
     return [
-        count <= limits.NESTING.most or not is_too_deep(content[before + 1 : end])
-        for count, (before, end) in zip(counts, pairwise(edges), strict=True)
+        int(np.count_nonzero(is_opening[before + 1 : end])) <= limits.NESTING.most
+        or not is_too_deep(content[before + 1 : end])
+        for before, end in pairwise(edges)
     ]

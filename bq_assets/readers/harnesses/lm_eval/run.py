@@ -46,7 +46,7 @@ def add_run(
             chosen, assumptions = choose(benchmark, own, options, quoted_for(benchmark, own, run))
             tasks = []
             for name, metric in chosen.items():
-                task = _task(run, name, replace(metric.task(model, benchmark, name), evaluated_at=when))
+                task = _task(run, name, metric.task(model, benchmark, name), when)
                 if name in files and metric.has_item_scores:
                     task = _attach_samples(task, metric, files[name], run, log)
                 tasks.append(task)
@@ -65,11 +65,13 @@ def add_run(
         log.assumptions.append(EMPTY_TEMPLATE)
 
 
-def _task(run: JsonObject, name: str, task: Task) -> Task:
-    """Return the task with its setup, and with how much of it was run."""
+def _task(run: JsonObject, name: str, task: Task, when: datetime | None) -> Task:
+    """Return the task with its date and setup, and with how much of it was run."""
     counts = run.get("n-samples", {}).get(name, {})
     limited = counts["effective"] < counts["original"] if counts else bool(_setting(run, "limit", name))
-    return replace(task, setup=_setup(run, name), limited=limited, n_run=counts.get("effective"))
+    return replace(
+        task, evaluated_at=when, setup=_setup(run, name), limited=limited, n_run=counts.get("effective")
+    )
 
 
 def _add_group_score(log: Log, run: JsonObject, tasks: list[Task], metric: Metric) -> None:

@@ -36,7 +36,7 @@ class _Request(TypedDict):
 
 # A response is a text, or a likelihood with a flag. Python is slow to read the 17 digits of a likelihood.
 _KINDS = {"arguments": dict[str, _Request] | list[Any], "filtered_resps": list[str | tuple[float, Any]]}
-_first, _second = itemgetter(0), itemgetter(1)
+_second = itemgetter(1)
 
 
 @lru_cache
@@ -47,12 +47,12 @@ def _shape(keys: tuple[str, ...]) -> Any:
 
 
 def records_in(file: Candidate, *keys: str) -> Iterator[JsonObject]:
-    """Yield the file's records one by one. They may lack any key but these."""
+    """Return the file's records, to be read one by one. They may lack any key but these."""
     # Up to 0.4.2 the file was one JSON array, despite its suffix.
     if file.head.lstrip().startswith(b"["):
-        yield from file.required_document()
-    else:
-        yield from map(_second, file.records(_shape(keys)))
+        records: list[JsonObject] = file.required_document()
+        return iter(records)
+    return map(_second, file.records(_shape(keys)))
 
 
 def task_hash(file: Candidate) -> str:
@@ -103,7 +103,7 @@ def _sample(record: JsonObject, metric: str, fields: tuple[str, ...], delimiter:
         answer = responses[0] if len(responses[0]) <= LONGEST_ANSWER else None
         target = str(record.get("target", ""))
     elif len(responses) > 1 and metric in {"acc", "acc_norm"}:
-        answer, target = _options(record, metric, delimiter)
+        answer, target = _options(record, responses, metric, delimiter)
     question = _question(record["doc"], fields)
     return Sample(str(record["doc_id"]), score, question=question, answer=answer, target=target)
 
@@ -122,13 +122,14 @@ def _keys_for(fields: tuple[str, ...], *keys: str) -> list[str]:
     return [key for name in fields for key in reversed(keys) if key.lower() == name]
 
 
-def _options(record: JsonObject, metric: str, delimiter: str) -> tuple[str | None, str | None]:
+def _options(
+    record: JsonObject, responses: list[Any], metric: str, delimiter: str
+) -> tuple[str | None, str | None]:
     """Return the chosen option and the right one, or two Nones if they do not account for the logged score."""
-    responses = record["filtered_resps"]
     options = _distinct_options(delimiter, len(responses), *_continuations(record.get("arguments") or []))
     if options is None:
         return None, None
-    likelihoods = [*map(float, map(_first, responses))]
+    likelihoods = [float(response[0]) for response in responses]
     if metric == "acc_norm":
         likelihoods = [*map(truediv, likelihoods, map(len, options))]
     chosen, score = options[likelihoods.index(max(likelihoods))], record.get(metric)
@@ -147,7 +148,7 @@ def _continuations(requests: Any) -> list[str]:
         return [str(request[1]) for request in requests]
     try:
         # By name, since a tool that sorts keys puts the tenth request before the second.
-        return [str(requests[name]["arg_1"]) for name in _request_names(len(requests))]
+        return [f"{requests[name]['arg_1']}" for name in _request_names(len(requests))]
     except (KeyError, TypeError):
         return [str(each["arg_1"] if "arg_1" in each else [*each.values()][1]) for each in requests.values()]
 
