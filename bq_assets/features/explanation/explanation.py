@@ -19,7 +19,7 @@ from bq_assets.features.history.storage import read_corrections, read_drift
 from bq_assets.features.history.tables import QUALITY_HISTORY, DriftPart
 from bq_assets.features.history.trend import forecast
 from bq_assets.features.quality.findings import inversions_of
-from bq_assets.features.quality.inversions import InversionReport
+from bq_assets.features.quality.inversions import InversionReport, most_inverted
 from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.quality.tables import COHORT_QUALITY
 from bq_assets.features.recommendation.reading import read_advice
@@ -202,10 +202,10 @@ class Explanation:
         if report := self.inversions:
             is_detail = not self._counts_against("cad")
             families = [f"{f.family} {f.cad:.2f}" for f in sorted(report.families, key=lambda f: f.cad)]
-            pairs = [f"{pair.smaller} over {pair.larger} ({pair.share:.0%})" for pair in report.pairs[:2]]
             yield Line("inversions", report.sentence, is_detail=True)
             yield Line("inversions", f"CAD by family: {listing(families, 4)}.", is_detail)
-            yield Line("inversions", f"Most come from {listing(pairs)}.", is_detail)
+            if pairs := most_inverted(self.reader.matrix(self.name).benchmark, self.reader.roster.members):
+                yield Line("inversions", pairs, is_detail)
 
     def _peers(self) -> Iterator[Line]:
         """The rank agreement with each peer, the lowest first."""

@@ -16,6 +16,7 @@ from bq_assets.grouping import grouped
 from bq_assets.metrics import Benchmark, Floats, Member
 from bq_assets.metrics.cad import family_pairs
 from bq_assets.metrics.irt import IrtFit, fit_irt
+from bq_assets.wording import listing
 
 Verdict = Literal["noise", "fault", "unclear"]
 
@@ -45,8 +46,7 @@ class FamilyInversions:
 class PairInversions:
     smaller: str
     larger: str
-    # Its share of all inversions, and the smaller model's mean lead.
-    share: float
+    # The smaller model's mean lead.
     lead: float
 
 
@@ -130,13 +130,13 @@ def inversion_report(
     behind = "worse than" if benchmark.lower_is_better else "below"
     verdict, why = _classify(tallies, by_item, backward_leads, noise, behind)
     tallies.sort(key=lambda t: (-t.inverted, t.smaller, t.larger))
-    shares = {t: PairInversions(t.smaller, t.larger, t.inverted / (total or 1), t.lead) for t in tallies}
+    leads = {t: PairInversions(t.smaller, t.larger, t.lead) for t in tallies}
     return InversionReport(
         cad=cad,
         noise_cad=noise_cad,
         families=_by_family(tallies, members, settings.lambda_, total or 1),
-        pairs=tuple(shares.values()),
-        broken_pairs=tuple(shares[t] for t in sorted(tallies, key=lambda t: -t.lead) if t.is_broken),
+        pairs=tuple(leads.values()),
+        broken_pairs=tuple(leads[t] for t in sorted(tallies, key=lambda t: -t.lead) if t.is_broken),
         backward_items=tuple(
             item
             for lead, item in sorted(zip((-backward_leads).tolist(), benchmark.items, strict=True))
@@ -146,6 +146,18 @@ def inversion_report(
         sentence=f"CAD is {cad:.2f}, and noise alone would give about {noise_cad:.2f}. {why}",
         behind=behind,
     )
+
+
+def most_inverted(benchmark: Benchmark, members: Mapping[str, Member]) -> str | None:
+    """A sentence on the two pairs of models that have the most inversions. None if there are no inversions."""
+    models, results = benchmark.models, benchmark.results
+    sums = {
+        (models[smaller], models[larger]): float(np.fmax(results[smaller] - results[larger], 0).sum())
+        for smaller, larger in family_pairs(models, members)
+    }
+    total, first = math.fsum(sums.values()), sorted(filter(sums.get, sums), key=lambda p: (-sums[p], p))[:2]
+    shares = [f"{smaller} over {larger} ({sums[smaller, larger] / total:.0%})" for smaller, larger in first]
+    return f"The largest shares of its inversions come from {listing(shares)}." if shares else None
 
 
 def _expected(fit: IrtFit, repeats: Floats, pairs: Sequence[tuple[int, int]]) -> Iterator[Floats]:

@@ -7,7 +7,7 @@ from bq_assets.config.settings import MetricSettings
 from bq_assets.demo import cast
 from bq_assets.demo.simulation import MODELS
 from bq_assets.features.quality import inversions
-from bq_assets.features.quality.inversions import inversion_report
+from bq_assets.features.quality.inversions import inversion_report, most_inverted
 from bq_assets.metrics.cad import measure_cad
 from bq_assets.metrics.irt import fit_irt
 from bq_assets.metrics.records import Benchmark, Member
@@ -32,8 +32,8 @@ def test_shares_by_hand():
     assert [f.family for f in report.families] == ["f", "g"]
     assert (report.families[0].cad, report.families[0].share) == pytest.approx((np.exp(-4.8), 4 / 4.5))
     assert (report.pairs[0].smaller, report.pairs[0].larger) == ("s", "l")
-    assert report.pairs[0].share == pytest.approx(2 / 4.5)
-    assert sum(pair.share for pair in report.pairs) == pytest.approx(1)
+    assert most_inverted(SMALL, MEMBERS).endswith("come from s over l (44%) and m over l (22%).")
+    assert most_inverted(replace(SMALL, results=RESULTS * 0), MEMBERS) is None
     assert report.verdict == "unclear"
 
 
