@@ -53,7 +53,9 @@ def test_each_command_that_changes_the_tables_refreshes_the_report_and_its_publi
     team.drop("2025-01-01/a.csv", ladder())
     team.drop("2025-02-01/b.csv", ladder("other"))
     team.run()
+    assert not shown()["week"]["is_behind"]
     [row] = after("drops", "withdraw", "2025-02-01/b.csv")["quality"]
+    assert shown()["week"]["is_behind"]
     assert (row["benchmark"], bool(row.get("recommendation"))) == ("quiz", True)
     assert after("decide", "quiz", "retire")["quality"][0]["decision"] == "retired"
     assert after("decide", "quiz", "--clear")["quality"][0]["decision"] is None

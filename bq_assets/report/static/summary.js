@@ -39,12 +39,14 @@ BQ.summary = (() => {
 
   function week() {
     if (!data.week) return null;
-    const { since, first_day: firstDay, least_move: least, changes } = data.week;
+    const { since, first_day: firstDay, least_move: least, is_behind: isBehind, changes } = data.week;
     const entry = ([name, text]) => el("li", {}, name && text.startsWith(name) ? [named(name), BQ.prose(text.slice(name.length))] : BQ.prose(text));
     const quiet = firstDay === data.as_of
       ? "These are the first results, so there is no earlier day to compare them with."
       : `No recommendation has changed, and no metric has moved by ${least} or more.`;
-    return BQ.section("This week", `${since} to ${data.as_of}`, changes.length ? shortList(changes.map(entry), "changes", CHANGES_SHOWN) : el("p", {}, quiet));
+    const behind = "The results have changed since the last run. The moves of the metrics, their history and the alerts show that after the next one.";
+    return BQ.section("This week", `${since} to ${data.as_of}`, isBehind && el("p", {}, behind),
+      changes.length ? shortList(changes.map(entry), "changes", CHANGES_SHOWN) : !isBehind && el("p", {}, quiet));
   }
 
   function decisionsToReview() {

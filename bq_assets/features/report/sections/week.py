@@ -41,8 +41,21 @@ def week(reader: WarehouseReader, decided: Decided, as_of: date) -> Row:
         "since": since,
         "first_day": first["day"],
         "least_move": LEAST_MOVE,
+        "is_behind": _is_behind(db, as_of),
         "changes": [*advice, *decisions, *_moves(db, since), *alerts],
     }
+
+
+def _is_behind(db: Database, as_of: date) -> bool:
+    """Whether the metrics have changed since the history's last day, as they do with a withdrawal."""
+    values = "SELECT benchmark, round(ds, 6), round(cad, 6), round(cbrc, 6)"
+    return bool(
+        db.rows(
+            f"""WITH now AS ({values} FROM quality), last AS ({values} FROM quality_history WHERE as_of = ?)
+            (FROM now EXCEPT FROM last) UNION ALL (FROM last EXCEPT FROM now) LIMIT 1""",
+            as_of,
+        )
+    )
 
 
 def _moves(db: Database, since: date) -> list[tuple[str, str]]:
