@@ -8,7 +8,7 @@ import pytest
 
 from bq_assets.features.registry import FEATURES, open_reader
 from bq_assets.features.report.document import report_document
-from bq_assets.features.report.sections import agreement, comparison, items
+from bq_assets.features.report.sections import agreement, comparison, families, items
 from bq_assets.report.page import render_page
 from bq_assets_tests.cli.in_process import call
 from bq_assets_tests.team import Team, results
@@ -23,7 +23,9 @@ def lab(tmp_path_factory):
     """Results with and without answers, repeated trials, 18 leaderboards with two twins, and two training runs."""
     team, rng = Team(tmp_path_factory.mktemp("lab")), np.random.default_rng(0)
     team.write("bq-assets.toml", "[metrics]\nresamples = 0\n")
-    team.write("benchmarks.csv", "benchmark,items\nboard0,500\nlessons,1000\n")
+    team.write(
+        "benchmarks.csv", "benchmark,items,higher_is_better\nboard0,500,\nboard17,80,false\nlessons,1000,\n"
+    )
     skill, code, quiz = np.linspace(0.2, 0.8, len(MODELS)), [], []
     for model, chance in zip(MODELS, skill, strict=True):
         for repeat in (0, 1):
@@ -33,9 +35,11 @@ def lab(tmp_path_factory):
                 row | {"answer": "secret-key" if row["score"] else "secret-slip", "target": "secret-key"}
             )
     team.drop("code.csv", code)
-    team.drop("quiz.csv", quiz)
+    # One model lacks an item, and another ran under its own setup.
+    quiz = [row for row in quiz if (row["model"], row["item"]) != ("moss-4b", "q7")]
+    team.drop("quiz.csv", [row | {"setup": "<i>5-shot" if row["model"] == "sage-5b" else ""} for row in quiz])
     boards = 100 * skill[:, None] + rng.normal(0, 5, (len(MODELS), 18))
-    boards[:, 1] = boards[:, 0] - 1
+    boards[:, 1], boards[:, 17] = boards[:, 0] - 1, 100 - boards[:, 17]
     named = [{f"board{i}": score for i, score in enumerate(row.round(2))} for row in boards]
     team.drop("boards.csv", [{"model": model, **row} for model, row in zip(MODELS, named, strict=True)])
     team.drop(
@@ -113,24 +117,36 @@ def test_items_are_listed_where_no_answers_are_stored_and_no_answer_is_given_awa
     assert "secret" not in path.read_text(encoding="utf-8")
 
 
-def test_two_models_get_the_intervals_and_verdicts_of_compare(lab, path, open_report):
-    page = open_report(path, "#models")
-    for a, b in (("fern-1b", "sage-5b"), ("moss-4b", "moss-2b")):
+def test_two_models_get_the_numbers_verdicts_and_notes_of_compare(lab, path, open_report):
+    page, notes = open_report(path, "#models"), []
+    for a, b in (("moss-4b", "moss-2b"), ("moss-2b", "moss-4b"), ("fern-1b", "sage-5b")):
         page.get_by_label("Model A").select_option(label=a)
         page.get_by_label("Model B").select_option(label=b)
         with page.expect_download() as download:
             page.get_by_role("button", name="Download CSV: Two models").click()
-        shown = {
-            row["benchmark"]: row
-            for row in csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
-        }
+        lines = download.value.path().read_text("utf-8-sig").splitlines(keepends=True)
+        shown = {row["benchmark"]: row for row in csv.DictReader(lines)}
         tested = {row["benchmark"]: row for row in printed(lab, "compare", a, b) if row["low"] is not None}
-        assert tested.keys() == {"code", "quiz", "board0"} == {name for name in shown if shown[name]["low"]}
+        assert tested.keys() == {"code", "quiz", "board0", "board17"}
+        assert tested.keys() == {name for name in shown if shown[name]["low"]}
         for name, row in tested.items():
-            for column in ("difference", "low", "high", "detectable_gap", "n_items"):
+            for column in ("score_a", "score_b", "difference", "low", "high", "detectable_gap", "n_items"):
                 assert float(shown[name][column]) == pytest.approx(row[column], abs=1e-5)
             assert shown[name]["verdict"].endswith("better") == row["significant"]
+            for note in (row["notes"] or "").splitlines():
+                assert note in shown[name]["notes"] + shown[name]["caution"]
+                notes.append(note)
         assert page.get_by_role("status").inner_text() in plain(call("compare", a, b, "--data", lab.root).out)
+    assert "Scored on the 39 items that both have, of 40." in notes
+    assert "Lower is better in its files" in shown["board17"]["notes"]
+    assert "none named for fern-1b and <i>5-shot for sage-5b" in page.inner_text("table")
+
+
+def test_the_pairs_with_most_inversions_are_those_of_explain(lab, path, open_report):
+    said = [
+        line["text"] for line in printed(lab, "explain", "quiz", "--all") if line["topic"] == "inversions"
+    ]
+    assert " over " in said[-1] and said[-1] in open_report(path, "#benchmark/quiz").inner_text("main")
 
 
 def test_training_has_its_verdicts_and_curves_in_percent(path, open_report):
@@ -157,11 +173,13 @@ def test_whatever_is_cut_is_counted(lab, open_report, tmp_path, monkeypatch):
     monkeypatch.setattr(agreement, "MOST_PEERS", 18)
     monkeypatch.setattr(items, "MOST_EACH", 10)
     monkeypatch.setattr(comparison, "MOST_PAIRS", 10)
+    monkeypatch.setattr(families, "MOST_BENCHMARKS", 0)
     path = rebuilt(lab, tmp_path)
     assert "the 5 benchmarks that agree least, of 21" in open_report(path, "#suite").inner_text("main")
     assert "too large for the page to hold the tests" in open_report(path, "#models").inner_text("main")
     page = open_report(path, "#benchmark/code")
     assert "the 8 least and the 8 most alike, of 19 peers" in page.inner_text("main")
+    assert "no room for the pairs of models" in page.inner_text("main")
     assert "the first 10 of 39 items" in page.inner_text("main")
     page.get_by_text("18 peers as a table").click()
     page.get_by_text("the least and the most alike of 19").wait_for()

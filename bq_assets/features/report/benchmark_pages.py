@@ -9,7 +9,7 @@ from bq_assets.features.quality.reader import WarehouseReader
 from bq_assets.features.quality.tables import FAMILY_CADS
 from bq_assets.features.recommendation.advice import Advice
 from bq_assets.features.report.sections import history
-from bq_assets.features.report.sections.families import ladders
+from bq_assets.features.report.sections.families import inversion_sources, ladders
 from bq_assets.features.report.sections.items import flaky_items, unsolved_items
 from bq_assets.features.report.sections.leaderboards import leaderboards, rescored_board
 from bq_assets.features.report.sections.open_alerts import other_alerts
@@ -57,7 +57,7 @@ def benchmark_sections(
     past, outlooks, n_changes = history.histories(db), history.outlooks(reader), history.change_counts(db)
     drift = history.notable_changes(db, settings.low_cbrc, ROUNDING_ERROR)
     family_cads = _by_benchmark(db, f"FROM {FAMILY_CADS.name}")
-    alerts = other_alerts(reader)
+    alerts, inversions = other_alerts(reader), inversion_sources(reader)
     quoted = [feature for folder, feature in features.items() if folder not in DRAWN]
     sections = {}
     for name, row in reader.quality.items():
@@ -83,6 +83,7 @@ def benchmark_sections(
             "leaderboard": boards[name],
             "rescored": rescored_board(db, name, model_index),
             "ladders": ladders(reader.samples[name], cads, reader.roster.members, model_index, settings),
+            "inversions": inversions.get(name),
             "drops": drops[-DROPS_KEPT:],
             "n_drops": len(drops),
         }

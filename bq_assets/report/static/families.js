@@ -21,6 +21,7 @@ BQ.laddersSection = (() => {
     return BQ.section(
       "Family ladders",
       "Each family runs from small to large, so its line should move right. CAD counts inversions item by item, and can be low even then.",
+      own.inversions && el("p", {}, BQ.prose(own.inversions)),
       panels(own.ladders.slice(0, LADDERS_DRAWN).map(draw)),
       charts.legend({ plain: "In order", beaten: "Scores below a smaller sibling" }),
       ...(rest.length ? [folded(`More families (${rest.length})`, () => panels(rest.map(draw)))] : []),

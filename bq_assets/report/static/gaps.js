@@ -11,7 +11,9 @@ BQ.gaps = (() => {
   // `a` and `b` are entries of one leaderboard. It is paired where it can be, and null if a test's size is unknown.
   function between({ paired, size, sizes }, a, b) {
     for (const [key, sign] of [[`${a.index} ${b.index}`, 1], [`${b.index} ${a.index}`, -1]]) {
-      if (paired[key]) return { mean: sign * paired[key][0], variance: paired[key][1], n: paired[key][2], isPaired: true };
+      if (!paired[key]) continue;
+      const [mean, variance, n, ...shared] = paired[key];
+      return { mean: sign * mean, variance, n, isPaired: true, sharedScores: sign > 0 ? shared : shared.reverse() };
     }
     const n = size ?? Math.min(sizes[a.index] ?? 0, sizes[b.index] ?? 0);
     return n ? { mean: a.score - b.score, variance: a.score * (1 - a.score) + b.score * (1 - b.score), n } : null;

@@ -4,24 +4,43 @@ BQ.modelsPage = (() => {
   const { el, data, count, muted, number, span } = BQ;
   const signed = (value, digits) => `${value > 0 ? "+" : ""}${BQ.fixed(value, digits)}`;
   const points = (share) => signed(share * 100, 1);
+  const toFix = new Set(data.quality.filter((row) => BQ.labelOf(row) === "fix").map((row) => row.benchmark));
 
   function entryOf(own, index) {
     const { model, score } = own.leaderboard.entries, place = model.indexOf(index);
     return place < 0 ? null : { index, score: score[place] };
   }
 
-  function measured(benchmark, first, second) {
-    const own = data.details[benchmark], test = data.comparison?.tests[benchmark], [a, b] = [entryOf(own, first), entryOf(own, second)];
-    if (!a || !b) return null;
-    const gap = test && !test.fault ? BQ.gaps.between(test, a, b) : null, leaked = [first, second].map((i) => data.models[i]).filter((name) => own.leaked.includes(name));
-    const notes = [
+  // What may explain a gap, other than the models' ability.
+  function cautions(benchmark, pair) {
+    const own = data.details[benchmark], { setups = [] } = data.comparison.limits[benchmark];
+    const names = pair.map((index) => data.models[index]), leaked = names.filter((name) => own.leaked.includes(name));
+    const ran = pair.map((index) => setups.find(([, models]) => models.includes(index))?.[0]);
+    return [
+      toFix.has(benchmark) && "This benchmark is one to fix, so these numbers may be wrong.",
       leaked.length && `A leakage signal names ${BQ.listing(leaked)}, so do not judge by this benchmark alone.`,
-      test?.fault && `No test: ${test.fault}.`,
-      test && !test.fault && !gap && "A leaderboard's score needs a standard error, or `items` in benchmarks.csv, to be tested.",
-      gap && !gap.isPaired && "Not paired: they share no item-level results that compare.",
-      gap?.isPaired && gap.n < Math.max(test.sizes[first], test.sizes[second]) && "The difference is on the items that both have, and each score on all its own.",
+      ran[0] !== ran[1] && `Their setups differ, which may explain a gap: ${BQ.listing(names.map((name, i) => `${ran[i] || "none named"} for ${name}`))}.`,
+    ].filter(Boolean).join(" ") || null;
+  }
+
+  function measured(benchmark, first, second) {
+    const own = data.details[benchmark], limits = data.comparison.limits[benchmark], [a, b] = [entryOf(own, first), entryOf(own, second)];
+    if (!a || !b) return null;
+    const fault = limits.fault ?? ([a, b].some(({ score }) => score < 0 || score > 1) && "its scores lie outside 0 to 1");
+    const test = !fault && data.comparison.tests?.[benchmark], gap = test ? BQ.gaps.between(test, a, b) : null;
+    const [scoreA = a.score, scoreB = b.score] = gap?.sharedScores ?? [];
+    const notes = [
+      limits.lower_is_better && "Lower is better in its files. Its scores are turned round here, so that higher is better.",
+      fault && `No test: ${fault}.`,
+      test && !gap && "A leaderboard's score needs a standard error, or `items` in benchmarks.csv, to be tested.",
+      gap && !gap.isPaired && `Not paired: ${limits.item_problem ?? "they share no item-level results"}.`,
+      gap && !gap.isPaired && test.is_implied && "The number of items is the one that their standard errors imply.",
+      gap?.sharedScores?.length && `Scored on the ${count(gap.n, "item")} that both have, of ${test.n_items.toLocaleString("en")}.`,
     ];
-    return { benchmark, score_a: a.score, score_b: b.score, difference: test?.is_ranked === false ? null : a.score - b.score, gap, notes: notes.filter(Boolean).join("\n") };
+    return {
+      benchmark, score_a: scoreA, score_b: scoreB, difference: limits.is_unranked ? null : a.score - b.score, gap,
+      caution: cautions(benchmark, [first, second]), notes: notes.filter(Boolean).join("\n"),
+    };
   }
 
   function sideBySide(first, second) {
@@ -29,7 +48,8 @@ BQ.modelsPage = (() => {
     if (!found.length) return el("p", {}, "No benchmark ranks both of them.");
     const rows = found.map((row) => {
       const test = row.gap && BQ.gaps.tested(row.gap, nTests);
-      return { ...row, ...test, verdict: !test ? "not tested" : !test.significant ? "unclear" : test.difference > 0 ? "A better" : "B better" };
+      const notes = test?.detectable_gap === null ? `${row.notes}\nIt has too few items to detect any gap reliably.`.trim() : row.notes;
+      return { ...row, ...test, notes, verdict: !test ? "not tested" : !test.significant ? "unclear" : test.difference > 0 ? "A better" : "B better" };
     });
     const having = (verdict) => rows.filter((row) => row.verdict === verdict).length, isShare = (row) => data.details[row.benchmark].leaderboard.is_share;
     const score = (key, label) => ({ key, label, numeric: true, render: (row) => BQ.leaderboard.scoreOf(data.details[row.benchmark])(row[key]) });
@@ -38,16 +58,17 @@ BQ.modelsPage = (() => {
       { key: "difference", label: "A − B", numeric: true, render: (row) => (row.difference == null ? "–" : isShare(row) ? `${points(row.difference)} points` : signed(row.difference, 2)) },
       { key: "low", label: "Interval", numeric: true, render: (row) => span(row.low, row.high, points) }, { key: "n_items", label: "Items", numeric: true },
       { key: "detectable_gap", label: "Detects", numeric: true, render: (row) => (row.detectable_gap == null ? "–" : `${BQ.fixed(row.detectable_gap * 100, 1)} points`) },
+      { key: "caution", label: "Caution", wide: true, render: (row) => row.caution ?? "" },
     ];
     const headline = nTests
       ? `Of ${count(nTests, "benchmark")} tested, A is better on ${having("A better")} and B on ${having("B better")}. The 95% intervals hold for all of them together.`
-      : data.comparison ? "No benchmark can test their difference." : "This suite is too large for the page to hold the tests. `bq-assets compare` makes them.";
+      : data.comparison.tests ? "No benchmark can test their difference." : "This suite is too large for the page to hold the tests. `bq-assets compare` makes them.";
     const notes = [
       rows.length < data.quality.length && `Left out, since they do not rank both: ${count(data.quality.length - rows.length, "benchmark")}.`,
-      nTests && "Detects: the smallest true gap that a benchmark finds four times in five. `bq-assets compare` also warns of unlike setups, and of noise between runs.",
+      nTests && "Detects: the smallest true gap that a benchmark finds four times in five. `bq-assets compare` also gives the noise between repeated runs.",
       ...BQ.sharedNotes(rows),
     ];
-    const fields = ["benchmark", "score_a", "score_b", "difference", "low", "high", "verdict", "n_items", "detectable_gap"];
+    const fields = ["benchmark", "score_a", "score_b", "difference", "low", "high", "verdict", "n_items", "detectable_gap", "caution", "notes"];
     return [el("p", { role: "status" }, el("strong", {}, BQ.prose(headline))),
       BQ.table({ caption: "Two models side by side", file: `${data.models[first]}-against-${data.models[second]}`, columns, fields, rows, limit: 25, stacks: true }),
       BQ.shortList(notes.filter(Boolean).map((note) => el("li", {}, BQ.prose(note))), "notes muted")];

@@ -3,9 +3,15 @@
 from collections.abc import Mapping
 
 from bq_assets.config.settings import MetricSettings
+from bq_assets.features.quality.inversions import most_inverted
+from bq_assets.features.quality.reader import WarehouseReader
+from bq_assets.findings import command
 from bq_assets.metrics import Member, ScoreSample
-from bq_assets.metrics.cad import pairs_by_family
+from bq_assets.metrics.cad import family_pairs, pairs_by_family
 from bq_assets.warehouse.database import Row
+
+# The pairs behind the inversions take the item results, so a large suite has them only where CAD is lowest.
+MOST_BENCHMARKS, MOST_RESULTS = 15, 2_000_000
 
 
 def ladders(
@@ -35,3 +41,22 @@ def ladders(
             }
         )
     return sorted(found, key=lambda each: (each["cad"] is None, each["cad"], -len(each["beaten"])))
+
+
+def inversion_sources(reader: WarehouseReader) -> dict[str, str | None]:
+    """For each benchmark with inversions, a sentence on the pairs of models that have the most."""
+    inverted = [row for row in reader.quality.values() if row.cad is not None and row.cad < 1]
+    sentences, n_left, room = {}, MOST_BENCHMARKS, MOST_RESULTS
+    for row in sorted(inverted, key=lambda row: (row.cad, row.benchmark)):
+        name = row.benchmark
+        pairs = family_pairs(reader.samples[name].models, reader.roster.members) if n_left else []
+        size = max(row.n_models, len(pairs)) * (row.n_items or 0)
+        if pairs and size <= room:
+            n_left, room = n_left - 1, room - size
+            sentences[name] = most_inverted(reader.matrix(name).benchmark, reader.roster.members)
+        else:
+            sentences[name] = (
+                "The page has no room for the pairs of models with the most inversions. "
+                f"{command('explain', name)} names them with `--all`."
+            )
+    return sentences
