@@ -131,7 +131,7 @@ BQ.charts = (() => {
       const y = scale([chance, ...points.map((point) => point.y)], bottom, top);
       const steps = new Intl.NumberFormat("en", { notation: "compact" }).format;
       const children = [...yAxis(y, left, right, "Score", isShare ? share : short), ...xAxis(x, top, bottom, "Training step", (left + right) / 2, steps)];
-      if (known(chance)) children.push(line(left, y(chance), right, y(chance), "threshold"), text(right - 4, y(chance) + 14, "chance", "end", "halo"));
+      if (known(chance)) children.push(line(left, y(chance), right, y(chance), "threshold"), text(right - 4, y(chance) + (y(chance) > bottom - 16 ? -5 : 14), "chance", "end", "halo"));
       let taken = -Infinity;
       all.toSorted((a, b) => b.points.at(-1).y - a.points.at(-1).y).forEach((run) => {
         const tint = `tint-${all.indexOf(run) % 8}`;
