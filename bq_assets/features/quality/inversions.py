@@ -130,13 +130,13 @@ def inversion_report(
     behind = "worse than" if benchmark.lower_is_better else "below"
     verdict, why = _classify(tallies, by_item, backward_leads, noise, behind)
     tallies.sort(key=lambda t: (-t.inverted, t.smaller, t.larger))
-    leads = {t: PairInversions(t.smaller, t.larger, t.lead) for t in tallies}
+    by_tally = {t: PairInversions(t.smaller, t.larger, t.lead) for t in tallies}
     return InversionReport(
         cad=cad,
         noise_cad=noise_cad,
         families=_by_family(tallies, members, settings.lambda_, total or 1),
-        pairs=tuple(leads.values()),
-        broken_pairs=tuple(leads[t] for t in sorted(tallies, key=lambda t: -t.lead) if t.is_broken),
+        pairs=tuple(by_tally.values()),
+        broken_pairs=tuple(by_tally[t] for t in sorted(tallies, key=lambda t: -t.lead) if t.is_broken),
         backward_items=tuple(
             item
             for lead, item in sorted(zip((-backward_leads).tolist(), benchmark.items, strict=True))
@@ -156,8 +156,8 @@ def most_inverted(benchmark: Benchmark, members: Mapping[str, Member]) -> str | 
         for smaller, larger in family_pairs(models, members)
     }
     total, first = math.fsum(sums.values()), sorted(filter(sums.get, sums), key=lambda p: (-sums[p], p))[:2]
-    shares = [f"{smaller} over {larger} ({sums[smaller, larger] / total:.0%})" for smaller, larger in first]
-    return f"The largest shares of its inversions come from {listing(shares)}." if shares else None
+    shares = [f"{sums[smaller, larger] / total:.0%} are {smaller} over {larger}" for smaller, larger in first]
+    return f"Of all inversions, {listing(shares)}." if shares else None
 
 
 def _expected(fit: IrtFit, repeats: Floats, pairs: Sequence[tuple[int, int]]) -> Iterator[Floats]:

@@ -1,12 +1,11 @@
 """A metric that was known and can no longer be computed is news."""
 
-from bq_assets.features.report.open_alerts import other_alerts
-
 from bq_assets.alerts.outbox import open_outbox
 from bq_assets.alerts.records import Notice
 from bq_assets.alerts.silences import Silence, add_silence, withhold
 from bq_assets.features.operations import withdraw
 from bq_assets.features.registry import open_reader
+from bq_assets.features.report.sections.open_alerts import other_alerts
 from bq_assets_tests.features.alerting.monitor import FLAT, GOOD, LOW, Monitor
 
 

@@ -32,7 +32,7 @@ def test_shares_by_hand():
     assert [f.family for f in report.families] == ["f", "g"]
     assert (report.families[0].cad, report.families[0].share) == pytest.approx((np.exp(-4.8), 4 / 4.5))
     assert (report.pairs[0].smaller, report.pairs[0].larger) == ("s", "l")
-    assert most_inverted(SMALL, MEMBERS).endswith("come from s over l (44%) and m over l (22%).")
+    assert most_inverted(SMALL, MEMBERS) == "Of all inversions, 44% are s over l and 22% are m over l."
     assert most_inverted(replace(SMALL, results=RESULTS * 0), MEMBERS) is None
     assert report.verdict == "unclear"
 
