@@ -81,7 +81,8 @@ def _draws_for(results: Floats, models: tuple[str, ...]) -> ItemDraws:
     model_order = np.lexsort((np.array(models, dtype=str), rows))
     places = scramble(np.argsort(model_order).astype(np.uint64))
     columns = scramble(np.einsum("m,mi->i", places, cells))
-    return ItemDraws(int(rows.sum()), model_order, np.argsort(columns))
+    # The default sort orders equal items differently on each kind of processor.
+    return ItemDraws(int(rows.sum()), model_order, np.argsort(columns, kind="stable"))
 
 
 def hash_values(values: Floats) -> Hashes:

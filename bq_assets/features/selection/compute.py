@@ -11,7 +11,6 @@ from bq_assets.metrics import Bools, Floats, Ints
 from bq_assets.metrics.cad import inversions_by_item
 from bq_assets.metrics.draws import ItemDraws, nameless_draws
 from bq_assets.metrics.matrix import known_means
-from bq_assets.metrics.records import Singles
 
 METHODS = ("default", "paper", "random")
 
@@ -104,7 +103,7 @@ def _default(results: Floats, size: int, subjects: Ints) -> tuple[Ints, Floats]:
     weights = np.zeros(len(chosen))
     for subject in range(subjects.max() + 1):
         items = np.flatnonzero(subjects == subject)
-        items = items[np.argsort(curves.ease[items], kind="stable")]
+        items = items[np.argsort(curves.ease[items].round(_DIGITS), kind="stable")]
         places = np.flatnonzero(chosen[items])
         weights[items[places]] = np.diff(np.r_[0, (places[1:] + places[:-1] + 1) / 2, len(items)])
     return np.flatnonzero(chosen), weights[chosen]
@@ -122,17 +121,19 @@ def _most_informative(curves: ItemCurves, subjects: Ints, quotas: Ints) -> Bools
         designs.append(np.vstack([2 * rise, curves.departures.T[:_DEPARTURES] * scale]))
         noises.append(noise)
     # Abilities × effects × items.
-    design, noise = np.array(designs, np.float32), np.array(noises, np.float32)
+    design, noise = np.array(designs), np.array(noises)
     precision = np.tile(np.eye(design.shape[1]), (len(design), 1, 1))
     is_open, left = np.ones(len(subjects), dtype=bool), quotas.copy()
     size = int(quotas.sum())
     n_rounds = min(size, _ROUNDS)
     solved = np.empty_like(design)
     for n_taken in np.diff(np.arange(n_rounds + 1) * size // n_rounds).tolist():
-        np.matmul(np.linalg.inv(precision).astype(np.float32), design, out=solved)
-        rest = design @ is_open.astype(np.float32)
+        np.matmul(np.linalg.inv(precision), design, out=solved)
+        rest = design @ is_open.astype(float)
         with_total = (rest[:, None] @ solved)[:, 0] + noise
         gains = (with_total**2 / (np.einsum("aei,aei->ai", solved, design) + noise)).sum(axis=0)
+        # Items that the known models answer alike must tie, or the processor's rounding would choose among them.
+        gains = (gains / gains.max()).round(_DIGITS)
         taken = _best_within_quotas(gains, is_open, subjects, left, n_taken)
         is_open[taken] = False
         left -= np.bincount(subjects[taken], minlength=len(left))
@@ -141,7 +142,7 @@ def _most_informative(curves: ItemCurves, subjects: Ints, quotas: Ints) -> Bools
     return ~is_open
 
 
-def _best_within_quotas(gains: Singles, is_open: Bools, subjects: Ints, left: Ints, n: int) -> Ints:
+def _best_within_quotas(gains: Floats, is_open: Bools, subjects: Ints, left: Ints, n: int) -> Ints:
     """The `n` open items that gain most, the best first, with no more of a subject than it has `left`."""
     candidates = np.flatnonzero(is_open & (left[subjects] > 0))
     losses = -gains[candidates]

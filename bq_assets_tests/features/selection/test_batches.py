@@ -1,9 +1,11 @@
 """Choosing items and estimating models in batches, against doing so one at a time."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from bq_assets.features.selection import estimation
+from bq_assets.features.selection import compute, estimation
 from bq_assets.features.selection.compute import Selection, _best_within_quotas
 from bq_assets.features.selection.item_curves import fit_item_curves
 from bq_assets_tests.metrics.builders import simulated_results
@@ -12,7 +14,7 @@ from bq_assets_tests.metrics.builders import simulated_results
 def test_the_best_items_are_taken_in_order_until_their_subjects_are_full():
     generator = np.random.default_rng(0)
     for _ in range(200):
-        gains, subjects = generator.integers(8, size=40).astype(np.float32), generator.integers(3, size=40)
+        gains, subjects = generator.integers(8, size=40).astype(float), generator.integers(3, size=40)
         is_open = generator.random(40) < 0.8
         left = np.minimum(generator.integers(1, 6, 3), np.bincount(subjects[is_open], minlength=3))
         n, naive = int(generator.integers(1, left.sum() + 1)), []
@@ -20,6 +22,20 @@ def test_the_best_items_are_taken_in_order_until_their_subjects_are_full():
             if (subjects[naive] == subjects[item]).sum() < left[subjects[item]]:
                 naive.append(item)
         assert _best_within_quotas(gains, is_open, subjects, left, n).tolist() == naive[:n]
+
+
+def test_rounding_error_has_no_say_in_the_choice_of_items_or_their_weights(monkeypatch):
+    # Each item has twins, as many do where the models are few. Processors round the twins' sums differently.
+    results, subjects = np.tile(simulated_results(1, models=10, items=40), 3), np.zeros(120, int)
+    expected, generator = compute._default(results, 30, subjects), np.random.default_rng(0)
+
+    def fit_elsewhere(results):
+        curves = fit_item_curves(results)
+        return replace(curves, ease=curves.ease + generator.normal(0, 1e-14, 120))
+
+    monkeypatch.setattr(compute, "fit_item_curves", fit_elsewhere)
+    for _ in range(5):
+        np.testing.assert_array_equal(compute._default(results, 30, subjects), expected)
 
 
 def regressed(curves, ability, seen, results):
