@@ -1,5 +1,6 @@
 """Runs the commands and the Python in the manual, on the simulation and on real logs."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -142,6 +143,15 @@ def test_the_settings_are_valid(tmp_path):
         (tmp_path / "a.toml").write_text(block, "utf-8")
         assert read_settings(tmp_path / "a.toml").model_fields_set
     assert (ROOT / "data/bq-assets.toml").read_text("utf-8") == commented_settings(demo=True)
+
+
+def test_the_scripts_behind_the_manuals_figures_import_only_what_exists():
+    trees = [ast.parse(path.read_text("utf-8")) for path in (ROOT / "perf").rglob("*.py")]
+    nodes = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    ours = [node for node in nodes if node.module.startswith("bq_assets")]
+    assert ours
+    for node in ours:
+        exec(ast.unparse(node), {})
 
 
 def anchors_of(page):

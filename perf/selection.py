@@ -12,11 +12,10 @@ import numpy as np
 
 from bq_assets.config.settings import MetricSettings
 from bq_assets.features.ingest.files import find_files, fresh_admission
+from bq_assets.features.ingest.held_facts import hold_facts
 from bq_assets.features.selection.compute import METHODS
 from bq_assets.features.selection.proof import HeldOutModels, prove
-from bq_assets.intake.ledger.facts import joined, split_drops
 from bq_assets.intake.project import read_config
-from bq_assets.intake.results.fact_store import FactStore
 from bq_assets.metrics.matrix import known_means
 from bq_assets.metrics.records import Benchmark, Floats, Ints, Member
 
@@ -30,17 +29,7 @@ Case = tuple[Benchmark, Mapping[str, Member], Ints]
 def item_level_benchmarks(root: Path) -> Iterator[Case]:
     config = read_config(root, None, None)
     admission = fresh_admission(config, lambda text: None)
-    drops = [
-        drop
-        for batch in admission.admit_files(find_files([root], config, root))
-        for drop in split_drops(batch)
-    ]
-    store = FactStore(
-        config,
-        admission.ledger.counting_versions(),
-        [holding for holding, _ in drops],
-        lambda names, _: joined([facts for holding, facts in drops if holding.benchmark in names]),
-    )
+    store = hold_facts(admission, admission.admit_files(find_files([root], config, root)), config)
     for name in store.benchmarks:
         if (matrix := store.source(name).matrix()) and matrix.benchmark.items:
             subjects = [item.subject or "" for item in matrix.items if item.in_item_set]

@@ -1,7 +1,7 @@
 """How often the first cause is the planted one, and how noisy a benchmark on its threshold is. All simulated."""
 
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from datetime import UTC, date, datetime, time
 
@@ -14,7 +14,8 @@ from bq_assets.demo.simulation import simulate
 from bq_assets.features.history.causes import crossing
 from bq_assets.features.history.replay import replay
 from bq_assets.intake.catalog.entries import BenchmarkEntry, Catalog
-from bq_assets.intake.ledger.facts import joined, split_drops, to_facts
+from bq_assets.intake.ledger.facts import to_facts
+from bq_assets.intake.ledger.packed_facts import PackedFacts
 from bq_assets.intake.ledger.versions import DropVersion
 from bq_assets.intake.project import Config
 from bq_assets.intake.results.fact_store import FactStore
@@ -28,25 +29,18 @@ NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
 
 def fact_store_of(simulation):
-    versions, parts, holdings = {}, defaultdict(list), []
+    versions, packed, holdings = {}, PackedFacts(), []
     for id_, drop in enumerate(simulation.drops, 1):
         if "item" in drop.rows.column_names:
             on = datetime.combine(drop.on, time(), UTC)
             versions[id_] = DropVersion(id_, drop.path, "loaded", "", "", NOW, "", path_date=on, added_in=1)
             rows = drop.rows.select(["model", "benchmark", "item", "score"])
             rows = rows.set_column(3, "score", rows["score"].cast("double"))
-            for holding, facts in split_drops([(versions[id_], to_facts(rows, versions[id_]))]):
-                holdings.append(holding)
-                parts[holding.benchmark].append(facts)
+            holdings += packed.add(id_, to_facts(rows, versions[id_]))
     catalog = Catalog(
         benchmarks=[BenchmarkEntry(name=b.name, domain=b.domain) for b in simulation.benchmarks]
     )
-    return FactStore(
-        Config(catalog=catalog).with_resamples(0),
-        versions,
-        holdings,
-        lambda names, _: joined(parts[names[0]]),
-    )
+    return FactStore(Config(catalog=catalog).with_resamples(0), versions, holdings, packed.facts_of)
 
 
 def first_causes():
