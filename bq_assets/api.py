@@ -23,7 +23,7 @@ from bq_assets.features.diff.changes import data_directory_of, diff_paths
 from bq_assets.features.explanation.summary import ADVICE_COLUMNS, advice_columns
 from bq_assets.features.history.reading import read_history
 from bq_assets.features.in_memory import decisions_on, score_files, score_reading
-from bq_assets.features.ingest.files import are_all_of, data_directory_among, find_files
+from bq_assets.features.ingest.files import are_all_of, are_drops_of, data_directory_among, find_files
 from bq_assets.features.items.lines import read_items
 from bq_assets.features.items.repeats import ITEM_COLUMNS, with_repeats
 from bq_assets.features.leaderboard.requests import leaderboard_of
@@ -72,7 +72,7 @@ def score(
         reading = read_frame(source, ReadOptions(config.settings.columns))
         scored = score_reading("the DataFrame", reading, config)
     else:
-        drops_of = Project(root, config) if root and are_all else None
+        drops_of = Project(root, config) if root and are_drops_of(root, paths) else None
         scored = score_files(find_files(paths, config, root), config, drops_of=drops_of)
     decided = decisions_on(scored, Project(root, config), are_all=are_all) if root else Decided()
     rejections = [f"Rejected: {rejection}" for rejection in scored.rejections]

@@ -37,9 +37,10 @@ def test_withdrawn_files_copies_and_parts_are_left_out(team, main_steps):
     with pytest.warns(UserWarning, match="is left out"):
         assert measured(bq_assets.score(team.root).to_dict("records")) == found
 
-    # The same directory, spelt in two ways.
-    done = call("score", team.root / "drops/..", "--data", team.root, "--format", "json")
-    assert measured(json.loads(done.out)) == found
+    # The same directory, spelt in two ways, and its drops alone.
+    for path in ("drops/..", "drops"):
+        done = call("score", team.root / path, "--data", team.root, "--format", "json")
+        assert measured(json.loads(done.out)) == found
 
     # Once the original has moved, the ledger knows its rows only under the paths of copies.
     part = part.rename(part.with_name("moved.csv"))

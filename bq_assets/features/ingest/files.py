@@ -28,6 +28,11 @@ def are_all_of(root: Path, paths: Sequence[Path]) -> bool:
     return named is not None and named.resolve() == root.resolve()
 
 
+def are_drops_of(root: Path, paths: Sequence[Path]) -> bool:
+    """Whether the paths name this data directory, or else its drops/ folder, and nothing else."""
+    return are_all_of(root, paths) or [path.resolve() for path in paths] == [(root / "drops").resolve()]
+
+
 def find_files(paths: Sequence[Path], config: Config, root: Path | None) -> list[Found]:
     """The files at these paths. `root` is the data directory that the config's folders are relative to."""
     if root and are_all_of(root, paths):

@@ -37,7 +37,7 @@ def score(
     from bq_assets.cli.screens.remarks import Remarks
     from bq_assets.config.directory import locate
     from bq_assets.features.in_memory import decisions_on, score_files
-    from bq_assets.features.ingest.files import are_all_of, data_directory_among, find_files
+    from bq_assets.features.ingest.files import are_all_of, are_drops_of, data_directory_among, find_files
     from bq_assets.intake.project import Project, read_config
 
     only_one({"--dry-run": dry_run, "--check": check})
@@ -57,7 +57,7 @@ def score(
         return
     with progress("Reading") as update:
         project, are_all = Project(root, config), are_all_of(root, paths)
-        drops_of = project if are_all else None
+        drops_of = project if are_drops_of(root, paths) else None
         scored = score_files(files, config, update, metrics_only=metrics_only, drops_of=drops_of)
         decided = decisions_on(scored, project, are_all=are_all)
     remarks = Remarks(output, scored.rows, scored.advice)
