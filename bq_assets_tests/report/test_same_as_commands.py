@@ -11,7 +11,7 @@ from bq_assets.features.report.document import report_document
 from bq_assets.features.report.sections import agreement, comparison, families, items
 from bq_assets.report.page import render_page
 from bq_assets_tests.cli.in_process import call
-from bq_assets_tests.team import Team, results
+from bq_assets_tests.team import Team, ladder, results
 
 MODELS = [f"{family}-{size}b" for family in ("fern", "moss", "reed", "sage") for size in range(1, 6)]
 # Every run comes before the browser, since Dagster cannot close its event loop while Playwright's is running.
@@ -140,6 +140,18 @@ def test_two_models_get_the_numbers_verdicts_and_notes_of_compare(lab, path, ope
     assert "Scored on the 39 items that both have, of 40." in notes
     assert "Lower is better in its files" in shown["board17"]["notes"]
     assert "none named for fern-1b and <i>5-shot for sage-5b" in page.inner_text("table")
+
+
+def test_a_lone_benchmark_gets_the_verdict_of_compare_in_words(team, open_report, tmp_path):
+    team.drop("quiz.csv", ladder(solved=(10, 11, 40), size=50))
+    team.run()
+    page = open_report(rebuilt(team, tmp_path), "#models")
+    for a, b, outcome in ((1, 2, "neither is clearly"), (1, 3, "B is"), (3, 2, "A is")):
+        page.get_by_label("Model A").select_option(label=f"fern-{a}b")
+        page.get_by_label("Model B").select_option(label=f"fern-{b}b")
+        said = f"On the one benchmark tested, {outcome} better."
+        assert page.get_by_role("status").inner_text() == said
+        assert said in call("compare", f"fern-{a}b", f"fern-{b}b", "--data", team.root).out
 
 
 def test_the_pairs_with_most_inversions_are_those_of_explain(lab, path, open_report):

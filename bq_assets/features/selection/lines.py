@@ -16,7 +16,7 @@ def lines(db: Database, name: str) -> list[Line]:
     if row := db.one_of(STABILITY, name):
         sentences = [] if row.stability is None else [f"Its stability is {row.stability:.2f}."]
         if row.items_needed:
-            sentences.append(f"A sample of about {count(row.items_needed, 'item')} reaches {row.target:g}.")
+            sentences.append(f"About {count(row.items_needed, 'item')} like these would give {row.target:g}.")
         found.append(Line("stability", " ".join(filter(None, [*sentences, row.notes])), is_detail=True))
     for each in db.read_of(SELECTIVE_BENCHMARKS, name, order="name NULLS FIRST"):
         lead = "" if each.is_stored else f"`bq-assets select` would keep {count(each.n_items, 'item')}. "

@@ -60,8 +60,10 @@ BQ.modelsPage = (() => {
       { key: "detectable_gap", label: "Detects", numeric: true, render: (row) => (row.detectable_gap == null ? "–" : `${BQ.fixed(row.detectable_gap * 100, 1)} points`) },
       { key: "caution", label: "Caution", wide: true, render: (row) => row.caution ?? "" },
     ];
-    const headline = nTests
+    const alone = having("A better") ? "A is better" : having("B better") ? "B is better" : "neither is clearly better";
+    const headline = nTests > 1
       ? `Of ${count(nTests, "benchmark")} tested, A is better on ${having("A better")} and B on ${having("B better")}. The 95% intervals hold for all of them together.`
+      : nTests ? `On the one benchmark tested, ${alone}.`
       : data.comparison.tests ? "No benchmark can test their difference." : "This suite is too large for the page to hold the tests. `bq-assets compare` makes them.";
     const notes = [
       rows.length < data.quality.length && `Left out, since they do not rank both: ${count(data.quality.length - rows.length, "benchmark")}.`,

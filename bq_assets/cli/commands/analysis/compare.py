@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Annotated
 
 from bq_assets.cli.options import DataOption, Format, FormatOption, text_argument
-from bq_assets.wording import count, listing
+from bq_assets.wording import listing
 
 
 def compare(
@@ -27,13 +27,8 @@ def compare(
 
     write(f"A is {a}, B is {b}.", "bold")
     verdicts = [_verdict(row.significant, row.difference) for row in rows]
-    if n_tested := len(rows) - verdicts.count("not tested"):
-        write(
-            f"Of {count(n_tested, 'benchmark')} tested, A is better on {verdicts.count('A better')} and B on "
-            f"{verdicts.count('B better')}. The 95% intervals hold for all of them together."
-        )
-    else:
-        write("No benchmark can test their difference.")
+    tested = [verdict for verdict in verdicts if verdict != "not tested"]
+    write(_headline(tested))
     write()
     columns = {"benchmark": "benchmark", "A": "score_a", "B": "score_b", "A - B": "difference"}
     columns |= {"low": "low", "high": "high", "items": "n_items", "detects": "detectable_gap"}
@@ -42,10 +37,25 @@ def compare(
     cells = [[*map(vars(row).get, columns.values()), v] for row, v in zip(rows, verdicts, strict=True)]
     draw_table([*columns, "verdict"], cells, whole=["verdict"])
     write()
-    if n_tested:
+    if tested:
         write("`detects` is the smallest true gap that a benchmark finds four times in five.")
     for note, names in benchmarks_by_note(rows).items():
         write(f"{listing(names, 3)}: {note}", indent=2)
+
+
+def _headline(verdicts: list[str]) -> str:
+    """What the tested benchmarks say, taken together."""
+    if not verdicts:
+        return "No benchmark can test their difference."
+    if len(verdicts) == 1:
+        outcome = {"A better": "A is better", "B better": "B is better"}.get(
+            verdicts[0], "neither is clearly better"
+        )
+        return f"On the one benchmark tested, {outcome}."
+    return (
+        f"Of {len(verdicts):,} benchmarks tested, A is better on {verdicts.count('A better')} and B on "
+        f"{verdicts.count('B better')}. The 95% intervals hold for all of them together."
+    )
 
 
 def _verdict(significant: bool | None, difference: float | None) -> str:
