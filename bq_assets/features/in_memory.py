@@ -56,24 +56,26 @@ def score_files(
 
     If they are the `drops_of` a data directory, what has been withdrawn there is left out.
     """
-    admission = fresh_admission(config, progress)
-    batches = admission.admit_files(files)
-    if drops_of and drops_of.warehouse_dir.is_dir():
-        # This loads DuckDB, which would slow each `score`.
-        from bq_assets.features.ingest.withdrawal import without_withdrawn
+    warehouse_dir = drops_of.warehouse_dir if drops_of and drops_of.warehouse_dir.is_dir() else None
 
-        batches = without_withdrawn(admission, batches, drops_of.warehouse_dir)
-    else:
-        admission.examiner.skims_parts = True
-    with open_workers(config.settings) as admission.workers:
-        return _score(
-            admission,
-            batches,
-            config,
-            admission.workers,
-            progress,
-            metrics_only=metrics_only,
-        )
+    def score(*, skims_parts: bool) -> Scored | None:
+        admission = fresh_admission(config, progress)
+        admission.examiner.skims_parts = skims_parts
+        batches = admission.admit_files(files)
+        if warehouse_dir:
+            # This loads DuckDB, which would slow each `score`.
+            from bq_assets.features.ingest.withdrawal import without_withdrawn
+
+            batches = without_withdrawn(admission, batches, warehouse_dir)
+        with open_workers(config.settings) as admission.workers:
+            scored = _score(
+                admission, batches, config, admission.workers, progress, metrics_only=metrics_only
+            )
+        return None if admission.has_unproven_copy() else scored
+
+    scored = score(skims_parts=not warehouse_dir) or score(skims_parts=False)
+    assert scored
+    return scored
 
 
 def score_reading(name: str, reading: Reading, config: Config) -> Scored:

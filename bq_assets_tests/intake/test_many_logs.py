@@ -16,6 +16,7 @@ import pytest
 
 from bq_assets.config import limits
 from bq_assets.engine.ledger import read_ledger
+from bq_assets.features.in_memory import score_files
 from bq_assets.features.ingest.files import fresh_admission
 from bq_assets.intake.discovery import contents
 from bq_assets.intake.discovery.contents import digest_of
@@ -133,6 +134,19 @@ def test_score_tells_a_copied_log_from_one_edited_where_it_hashes_nothing(tmp_pa
 
     assert outcomes(True) == outcomes(False)
     assert [each[0] for each in outcomes(True)[0]].count("loaded") == 1 + is_edited
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_score_counts_a_part_of_a_log_that_was_copied_only_if_it_was_edited(tmp_path, monkeypatch, is_edited):
+    monkeypatch.setattr(contents, "_BYTES_AT_AN_END", 10)
+    shutil.copytree(RUN, tmp_path / "a")
+    copy = shutil.copytree(RUN, tmp_path / "b", ignore=shutil.ignore_patterns("samples_toy_gen*"))
+    if is_edited:
+        samples = next(copy.glob("samples_toy_add*"))
+        samples.write_text(samples.read_text().replace('"acc": 0.0', '"acc": 1.0'))
+    scored = score_files(scan(tmp_path), Config(), metrics_only=True)
+    counting = {drop.path[0] for drop in scored.facts.drops.values()}
+    assert counting == ({"a", "b"} if is_edited else {"a"})
 
 
 @pytest.mark.parametrize(("is_small", "is_reached"), [(True, True), (False, False)])

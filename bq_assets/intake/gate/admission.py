@@ -152,6 +152,16 @@ class Admission:
                 examined, [each for each in own if not isinstance(each, Breach) or each.unmet.label.rejects]
             )
 
+    def has_unproven_copy(self) -> bool:
+        """Whether a log with some of another's files was taken for its copy, though only their ends were hashed.
+
+        It has fewer rows, so they cannot show an edit as those of a whole copy do.
+        """
+        versions = self.ledger.versions.values()
+        return self.examiner.skims_parts and any(
+            each.lacks_companions and each.companion_digests for each in versions
+        )
+
     def cautions(self) -> list[str]:
         """Return a warning for each expectation below critical that files of this pass have not met."""
         unmet: dict[Label, list[str]] = grouped(

@@ -105,6 +105,7 @@ class Examiner:
         self._suites_cache_keys = [content_key(suites)] if suites else []
         # Only for a ledger that is neither kept nor compared with another. Within one pass, a log is a copy
         # only if its main file's bytes and its rows say so too, so the ends of its other files are enough.
+        # `Admission.has_unproven_copy` tells of the one exception.
         self.skims_parts = False
         self._read: set[str] = set()
         self._main_files: dict[str, Found] = {}
