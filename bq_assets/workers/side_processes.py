@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from bq_assets.workers.suspects import import_path
+
 Result = TypeVar("Result")
 LARGEST_REUSED_BYTES = 31 << 20
 # Not multiprocessing, whose child would run the user's main script again.
@@ -57,7 +59,7 @@ class SideProcesses:
 def _start() -> subprocess.Popen[bytes]:
     # Each has one core's work, so pools of threads and of memory would only take room.
     frugal = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "ARROW_DEFAULT_MEMORY_POOL": "system"}
-    environment = os.environ | frugal | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    environment = os.environ | frugal | {"PYTHONPATH": import_path()}
     return subprocess.Popen(
         [sys.executable, "-P", "-c", _CHILD],
         stdin=subprocess.PIPE,

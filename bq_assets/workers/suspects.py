@@ -50,6 +50,12 @@ class Markers:
             self._folder.rmdir()
 
 
+def import_path() -> str:
+    """Return the PYTHONPATH with which a new process imports what this one does."""
+    # A script may have added a Path, which imports pass over.
+    return os.pathsep.join(entry for entry in sys.path if isinstance(entry, str))
+
+
 def in_own_process(task: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
     """Return a task's result from a new Python process, or raise what it raised. Raises Killed if it dies."""
     # Not multiprocessing, whose child would run the user's main script again.
@@ -57,7 +63,7 @@ def in_own_process(task: Callable[..., Result], arguments: tuple[Any, ...]) -> R
         with TemporaryDirectory(prefix="bq-assets-") as folder:
             request, reply = Path(folder, "request"), Path(folder, "reply")
             request.write_bytes(pickle.dumps((task, arguments)))
-            environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "TMPDIR": folder}
+            environment = os.environ | {"PYTHONPATH": import_path(), "TMPDIR": folder}
             done = subprocess.run([sys.executable, "-P", "-c", _CHILD, folder], env=environment, check=False)
             if reply.exists():
                 outcome: Result | Exception = pickle.loads(reply.read_bytes())

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +27,7 @@ from bq_assets.intake.project import Config
 from bq_assets.readers.harnesses import unchanged_files
 from bq_assets.readers.options import ReadOptions
 from bq_assets.workers import SideProcesses, Workers
-from bq_assets.workers.suspects import Markers
+from bq_assets.workers.suspects import Markers, in_own_process
 from bq_assets_tests.intake.quick_team import QuickTeam
 
 RUN = Path(__file__).parents[1] / "readers/harnesses/fixtures/lm_eval/full/toy__dummy"
@@ -181,3 +182,9 @@ def test_a_side_process_reads_a_log_as_a_thread_does_and_its_faults_come_back_to
         last = aside.call(os.getpid)
     with pytest.raises(ProcessLookupError):
         os.kill(last, 0)
+
+
+def test_a_path_object_that_a_script_put_on_the_import_path_stops_no_process(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    with closing(SideProcesses()) as aside:
+        assert aside.call(os.getppid) == in_own_process(os.getppid, ()) == os.getpid()
