@@ -7,7 +7,7 @@ on which the two agree. It leaves those with NaN, a lone surrogate, a byte order
 import json
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from typing import Any, is_typeddict
 
 import msgspec
 import numpy as np
@@ -34,6 +34,9 @@ def values_in(blocks: Iterable[bytes], name: str, shape: Any) -> Iterator[tuple[
     If `shape` is a TypedDict, a value may lack the keys that it does not name. A line that does not fit comes whole.
     Where it asks for a float, a number in quotes may come as one.
     """
+    if is_typeddict(shape) and not all(map(str.isascii, shape.__annotations__)):
+        # msgspec never finds such a key of a TypedDict, and would drop its value.
+        shape = Any
     decode, number = msgspec.json.Decoder(shape, strict=False).decode, 0
     for content, edges in _stretches(blocks, name):
         view = memoryview(content)

@@ -128,3 +128,11 @@ def test_the_order_of_keys_does_not_change_which_option_was_chosen(tmp_path):
     (path := tmp_path / "samples.jsonl").write_text(json.dumps(record, sort_keys=True))
     [sample] = by_document(Candidate(path), "acc", "none", {}).values()
     assert (sample.answer, sample.target) == ("C", "C")
+
+
+@pytest.mark.parametrize("metric", ["précision", "准确率"])
+@pytest.mark.parametrize("is_escaped", [False, True])
+def test_a_metric_whose_name_is_not_ascii_keeps_its_scores(tmp_path, metric, is_escaped):
+    record = {"doc_id": 0, "doc": {}, "filtered_resps": ["A"], metric: 0.5}
+    (path := tmp_path / "samples.jsonl").write_bytes(json.dumps(record, ensure_ascii=is_escaped).encode())
+    assert by_document(Candidate(path), metric, "none", {})[0].score == 0.5
