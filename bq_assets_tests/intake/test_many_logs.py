@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ import pytest
 
 from bq_assets.config import limits
 from bq_assets.engine.ledger import read_ledger
+from bq_assets.features.in_memory import score_files
 from bq_assets.features.ingest.files import fresh_admission
 from bq_assets.intake.discovery import contents
 from bq_assets.intake.discovery.contents import digest_of
@@ -25,7 +27,7 @@ from bq_assets.intake.project import Config
 from bq_assets.readers.harnesses import unchanged_files
 from bq_assets.readers.options import ReadOptions
 from bq_assets.workers import SideProcesses, Workers
-from bq_assets.workers.suspects import Markers
+from bq_assets.workers.suspects import Markers, in_own_process
 from bq_assets_tests.intake.quick_team import QuickTeam
 
 RUN = Path(__file__).parents[1] / "readers/harnesses/fixtures/lm_eval/full/toy__dummy"
@@ -135,6 +137,19 @@ def test_score_tells_a_copied_log_from_one_edited_where_it_hashes_nothing(tmp_pa
     assert [each[0] for each in outcomes(True)[0]].count("loaded") == 1 + is_edited
 
 
+@pytest.mark.parametrize("is_edited", [False, True])
+def test_score_counts_a_part_of_a_log_that_was_copied_only_if_it_was_edited(tmp_path, monkeypatch, is_edited):
+    monkeypatch.setattr(contents, "_BYTES_AT_AN_END", 10)
+    shutil.copytree(RUN, tmp_path / "a")
+    copy = shutil.copytree(RUN, tmp_path / "b", ignore=shutil.ignore_patterns("samples_toy_gen*"))
+    if is_edited:
+        samples = next(copy.glob("samples_toy_add*"))
+        samples.write_text(samples.read_text().replace('"acc": 0.0', '"acc": 1.0'))
+    scored = score_files(scan(tmp_path), Config(), metrics_only=True)
+    counting = {drop.path[0] for drop in scored.facts.drops.values()}
+    assert counting == ({"a", "b"} if is_edited else {"a"})
+
+
 @pytest.mark.parametrize(("is_small", "is_reached"), [(True, True), (False, False)])
 def test_only_small_results_pile_up_behind_a_long_task(tmp_path, is_small, is_reached):
     reached, names = Event(), [str(n) for n in range(30)]
@@ -167,3 +182,9 @@ def test_a_side_process_reads_a_log_as_a_thread_does_and_its_faults_come_back_to
         last = aside.call(os.getpid)
     with pytest.raises(ProcessLookupError):
         os.kill(last, 0)
+
+
+def test_a_path_object_that_a_script_put_on_the_import_path_stops_no_process(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    with closing(SideProcesses()) as aside:
+        assert aside.call(os.getppid) == in_own_process(os.getppid, ()) == os.getpid()
