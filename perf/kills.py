@@ -106,13 +106,16 @@ class Night:
         state = "old" if left == self.before else "new" if left == self.after else "BROKEN"
         next_status, _, next_output = run(self.root, self.webhook.url)
         messages = heard(self.webhook.messages)
+        # A run that has begun and is stopped is reported as failed.
+        failures = {each for each in messages if each[0] == "bq-assets: 1 run failed"}
         checks = {
             f"left the {state} state": True,
             "TRACEBACK": "Traceback" in output,
             "NEXT RUN FAILED": next_status not in (0, 3),
             "TABLES DIFFER": self.published() != self.after,
             "ALERT LOST": not set(self.messages) <= set(messages),
-            "OTHER ALERT": not set(messages) <= set(self.messages),
+            "OTHER ALERT": not set(messages) - failures <= set(self.messages),
+            "told that a run failed": bool(failures),
             "alert sent twice": len(messages) > len(set(messages)),
         }
         found = [name for name, is_so in checks.items() if is_so]

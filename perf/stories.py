@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, time
 
 import numpy as np
+import pyarrow as pa
 
 from bq_assets.alerts.episodes import advance
 from bq_assets.alerts.records import Observation
@@ -21,10 +22,12 @@ from bq_assets.intake.project import Config
 from bq_assets.intake.results.fact_store import FactStore
 from bq_assets.metrics.quality import values_of
 from bq_assets.metrics.records import Benchmark, Member
+from bq_assets.readers.rows import TEXT
 
 SEEDS = range(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
 CAUSES = {"saturation": "models added", "wrong_keys": "results restated", "disagreement": "models added"}
 THRESHOLDS = {"ds": 0.2, "cad": 0.6, "cbrc": 0.4}
+SCHEMA = pa.schema({"model": TEXT, "benchmark": TEXT, "item": TEXT, "score": pa.float64()})
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 
 
@@ -34,8 +37,7 @@ def fact_store_of(simulation):
         if "item" in drop.rows.column_names:
             on = datetime.combine(drop.on, time(), UTC)
             versions[id_] = DropVersion(id_, drop.path, "loaded", "", "", NOW, "", path_date=on, added_in=1)
-            rows = drop.rows.select(["model", "benchmark", "item", "score"])
-            rows = rows.set_column(3, "score", rows["score"].cast("double"))
+            rows = drop.rows.select(SCHEMA.names).cast(SCHEMA)
             holdings += packed.add(id_, to_facts(rows, versions[id_]))
     catalog = Catalog(
         benchmarks=[BenchmarkEntry(name=b.name, domain=b.domain) for b in simulation.benchmarks]
