@@ -11,8 +11,9 @@ from bq_assets.features.report.document import report_document
 from bq_assets.features.report.sections import agreement, comparison, families, items
 from bq_assets.report.page import render_page
 from bq_assets_tests.cli.in_process import call
-from bq_assets_tests.team import Team, ladder, results
+from bq_assets_tests.team import Team, results
 
+LONG_NAMES = [f"greenhouse/fern-chat-{size}b-instruct-preview" for size in (1, 2, 3)]
 MODELS = [f"{family}-{size}b" for family in ("fern", "moss", "reed", "sage") for size in range(1, 6)]
 # Every run comes before the browser, since Dagster cannot close its event loop while Playwright's is running.
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("lab")]
@@ -50,6 +51,16 @@ def lab(tmp_path_factory):
             for step in range(1, 11)
         ],
     )
+    team.run()
+    return team
+
+
+@pytest.fixture(scope="module")
+def lone(tmp_path_factory):
+    """One benchmark, and three models whose names differ only in the middle."""
+    team = Team(tmp_path_factory.mktemp("lone"))
+    solved = zip(LONG_NAMES, (10, 11, 40), strict=True)
+    team.drop("quiz.csv", [row for name, n in solved for row in results(name, [1] * n + [0] * (50 - n))])
     team.run()
     return team
 
@@ -102,6 +113,12 @@ def test_on_a_phone_the_suite_gives_the_words_of_agree_and_each_agreement(lab, p
     assert "Left out, since no pair with them has a τ: lessons." in page.inner_text("main")
 
 
+def test_on_a_phone_a_benchmark_that_is_off_the_capability_scale_keeps_its_reason(path, open_report):
+    page = open_report(path, "#models", is_phone=True)
+    page.get_by_role("button", name="Show all").last.click()
+    assert page.locator("small.reason").last.is_visible()
+
+
 def test_items_are_listed_where_no_answers_are_stored_and_no_answer_is_given_away(lab, path, open_report):
     page = open_report(path, "#benchmark/code")
     unsolved = page.get_by_role("table", name="strongest models fail")
@@ -142,16 +159,21 @@ def test_two_models_get_the_numbers_verdicts_and_notes_of_compare(lab, path, ope
     assert "none named for fern-1b and <i>5-shot for sage-5b" in page.inner_text("table")
 
 
-def test_a_lone_benchmark_gets_the_verdict_of_compare_in_words(team, open_report, tmp_path):
-    team.drop("quiz.csv", ladder(solved=(10, 11, 40), size=50))
-    team.run()
-    page = open_report(rebuilt(team, tmp_path), "#models")
-    for a, b, outcome in ((1, 2, "neither is clearly"), (1, 3, "B is"), (3, 2, "A is")):
-        page.get_by_label("Model A").select_option(label=f"fern-{a}b")
-        page.get_by_label("Model B").select_option(label=f"fern-{b}b")
+def test_a_lone_benchmark_gets_the_verdict_of_compare_in_words(lone, open_report):
+    page = open_report(lone.root / "warehouse/report.html", "#models")
+    for a, b, outcome in ((0, 1, "neither is clearly"), (0, 2, "B is"), (2, 1, "A is")):
+        page.get_by_label("Model A").select_option(label=LONG_NAMES[a])
+        page.get_by_label("Model B").select_option(label=LONG_NAMES[b])
         said = f"On the one benchmark tested, {outcome} better."
         assert page.get_by_role("status").inner_text() == said
-        assert said in call("compare", f"fern-{a}b", f"fern-{b}b", "--data", team.root).out
+        assert said in call("compare", LONG_NAMES[a], LONG_NAMES[b], "--data", lone.root).out
+
+
+def test_on_a_phone_long_names_keep_the_word_that_tells_them_apart(lone, open_report):
+    page = open_report(lone.root / "warehouse/report.html", "#benchmark/quiz", is_phone=True)
+    names = page.locator("section", has=page.get_by_role("heading", name="Leaderboard")).locator("text.name")
+    names.first.wait_for()
+    assert [name.partition("-")[0] for name in names.all_text_contents()] == ["…3b", "…2b", "…1b"]
 
 
 def test_the_pairs_with_most_inversions_are_those_of_explain(lab, path, open_report):

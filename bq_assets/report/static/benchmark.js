@@ -72,7 +72,7 @@ BQ.benchmarkPage = (() => {
     if (!said.length && !measured.length) return notes.length ? `Headroom: ${notes[0]}` : null;
     return BQ.section("Headroom and cohorts", null, list(said),
       measured.length ? [
-        BQ.table({ caption: "Metrics by cohort", file: "cohorts", columns, rows: [{ ...row, cohort: "all" }, ...measured] }),
+        BQ.table({ caption: "Metrics by cohort", file: "cohorts", columns, rows: [{ ...row, cohort: "all" }, ...measured], stacks: true }),
         muted("Top models are chosen by score, so their DS is low on any benchmark."),
       ] : null,
       notes.length ? folded("Stage and notes", () => list(notes)[0]) : null);

@@ -1,7 +1,7 @@
 // The kinds of chart.
 BQ.charts = (() => {
   const { svg } = BQ;
-  const { known, clamp, short, text, line, widthOf, fit, canvas, among, responsive, scale, logScale, yAxis, xAxis, level, symbol, labelled } = BQ.plot;
+  const { known, clamp, short, text, line, widthOf, fitAll, canvas, among, responsive, scale, logScale, yAxis, xAxis, level, symbol, labelled } = BQ.plot;
   const share = (tick) => `${short(tick * 100)}%`;
 
   function timeScale(days, from, to) {
@@ -96,9 +96,10 @@ BQ.charts = (() => {
       const x = scale([...domain, ...rows.flatMap((row) => [row.value, row.low, row.high])], left, right, Math.max(2, Math.min(6, (right - left) / 70)));
       const children = xAxis(x, 0, bottom, xLabel, width < 480 ? width / 2 : (left + right) / 2, isShare ? share : short);
       const marks = rows.map((row, i) => ({ x: known(row.value) ? x(row.value) : left, y: 13 + i * 20, tip: row.tip ?? row.label }));
+      const names = fitAll(rows.map((row) => row.label), left - 14);
       rows.forEach((row, i) => {
         const mark = marks[i];
-        children.push(text(left - 12, mark.y + 4, fit(row.label, left - 14), "end", "name"));
+        children.push(text(left - 12, mark.y + 4, names[i], "end", "name"));
         if (!joined) children.push(line(left, mark.y, right, mark.y, "rule guide"));
         if (known(row.low) && known(row.high)) children.push(line(x(row.low), mark.y, x(row.high), mark.y, "whisker"));
         if (joined && i) children.push(line(marks[i - 1].x, marks[i - 1].y, mark.x, mark.y, "trace"));
@@ -132,12 +133,13 @@ BQ.charts = (() => {
       const steps = new Intl.NumberFormat("en", { notation: "compact" }).format;
       const children = [...yAxis(y, left, right, "Score", isShare ? share : short), ...xAxis(x, top, bottom, "Training step", (left + right) / 2, steps)];
       if (known(chance)) children.push(line(left, y(chance), right, y(chance), "threshold"), text(right - 4, y(chance) + (y(chance) > bottom - 16 ? -5 : 14), "chance", "end", "halo"));
+      const names = fitAll(all.map((run) => run.label), room - 6);
       let taken = -Infinity;
       all.toSorted((a, b) => b.points.at(-1).y - a.points.at(-1).y).forEach((run) => {
         const tint = `tint-${all.indexOf(run) % 8}`;
         children.push(svg("polyline", { points: run.points.map((point) => [x(point.x), y(point.y)]).join(" "), class: `trace ${tint}` }));
         taken = Math.max(taken + 13, y(run.points.at(-1).y) + 4);
-        if (taken < height) children.push(text(right + 8, taken, fit(run.label, room - 6), "start", tint));
+        if (taken < height) children.push(text(right + 8, taken, names[all.indexOf(run)], "start", tint));
       });
       return canvas(name, width, height, children, among(points.map((point) => ({ x: x(point.x), y: y(point.y), tip: point.tip }))));
     });
@@ -148,11 +150,12 @@ BQ.charts = (() => {
       const n = labels.length, edge = Math.min(Math.max(110, available * 0.25), Math.max(0, ...labels.map(widthOf)) + 9);
       // Every row keeps its name. If that makes the chart too wide, it scrolls.
       const cell = clamp((available - edge) / n, 14, 44), side = cell - 1, shades = new Map(), words = [];
-      labels.forEach((label, i) => {
+      const names = fitAll(labels, edge - 8);
+      labels.forEach((_, i) => {
         const middle = edge + (i + 0.5) * cell + 4;
-        const column = text(8 - edge, middle, fit(label, edge - 8), "start", "name");
+        const column = text(8 - edge, middle, names[i], "start", "name");
         column.setAttribute("transform", "rotate(-90)");
-        words.push(text(edge - 8, middle, fit(label, edge - 8), "end", "name"), column);
+        words.push(text(edge - 8, middle, names[i], "end", "name"), column);
         for (let j = 0; j < n; j++) {
           const own = value(i, j), shade = Math.round(own * 10);
           if (!known(own)) continue;

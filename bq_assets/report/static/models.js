@@ -120,7 +120,7 @@ BQ.modelsPage = (() => {
         }))),
       BQ.section("What each benchmark can measure", "Difficulty is the ability that scores halfway from chance to full marks. Outside its range, a benchmark is too hard or too easy to tell models apart.",
         BQ.table({
-          caption: "Benchmarks on the capability scale", file: "benchmark-scale", rows: data.scale, limit: 20,
+          caption: "Benchmarks on the capability scale", file: "benchmark-scale", rows: data.scale, limit: 20, stacks: true,
           fields: ["benchmark", "difficulty", "range_low", "range_high", "notes"],
           columns: [BQ.columns.benchmark, estimate("difficulty", "Difficulty"),
             { key: "range_high", label: "Range", numeric: true, render: (row) => span(row.range_low, row.range_high) }],

@@ -25,6 +25,20 @@ BQ.plot = (() => {
     return fitted;
   }
 
+  // As `fit`, for the names on one axis. Those that would then read alike start at the word in which they differ.
+  function fitAll(names, width) {
+    const fitted = names.map((name) => fit(name, width));
+    return names.map((name, at) => {
+      const twins = names.filter((other, i) => fitted[i] === fitted[at] && other !== name);
+      if (!twins.length) return fitted[at];
+      const parts = name.split(/(?<=[-_/@ ])/);
+      const own = parts.findIndex((_, i) => !twins.every((twin) => twin.startsWith(parts.slice(0, i + 1).join(""))));
+      const letters = [...(own ? "…" : "") + parts.slice(own).join("")];
+      while (letters.length > 3 && widthOf(letters.join("")) > width) letters.splice(-2, 2, "…");
+      return letters.join("");
+    });
+  }
+
   let tooltip;
   function showTip(words, box) {
     tooltip ??= document.body.appendChild(BQ.el("div", { id: "chart-tip", role: "tooltip", "aria-live": "polite" }));
@@ -182,5 +196,5 @@ BQ.plot = (() => {
     return place;
   }
 
-  return { known, clamp, short, text, line, widthOf, fit, canvas, among, responsive, scale, logScale, yAxis, xAxis, level, symbol, labelled };
+  return { known, clamp, short, text, line, widthOf, fitAll, canvas, among, responsive, scale, logScale, yAxis, xAxis, level, symbol, labelled };
 })();
