@@ -51,3 +51,8 @@ def test_only_the_parts_of_a_log_are_fetched_together():
     lighteval = ["out/details/m/2025-01-01T00/details_t.parquet", "out/results/m/results_1.json"]
     one, other = ["results/a/results_1.json", "results/a/samples_1.jsonl"], ["results/b/results_1.json"]
     assert log_groups(["plain.csv", *lighteval, *one, *other]) == [lighteval, one, other]
+
+
+def test_a_run_that_is_saved_in_several_formats_is_fetched_together():
+    twins = [["a/out.csv", "a/out.json.gz"], ["b/scores.md", "b/scores.parquet"]]
+    assert log_groups([*twins[0], "a/other.csv", "a/out.zip", *twins[1], "c/out.csv"]) == twins

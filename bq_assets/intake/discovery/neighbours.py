@@ -1,12 +1,20 @@
 """Guessing from names alone which files may be parts of one harness's log."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from bq_assets.grouping import grouped
-from bq_assets.readers.file_names import ARCHIVES, DELIMITED, PARQUET, WORKBOOKS, original_name
+from bq_assets.readers.file_names import (
+    ARCHIVES,
+    DELIMITED,
+    PARQUET,
+    WORKBOOKS,
+    bare_name,
+    is_archive,
+    original_name,
+)
 
 # A folder that has two of these holds a run of lighteval, OpenCompass or EvalScope.
 RUN_FOLDERS = {"results", "details", "summary", "configs", "predictions", "reports", "reviews", "logs"}
@@ -18,9 +26,11 @@ _DATED = re.compile(r"\d{4}-\d\d-\d\dT.*")
 def log_groups(paths: Sequence[str]) -> list[list[str]]:
     """Group the paths of files that must be read side by side.
 
-    A plain table needs no other, and is in no group.
+    A plain table is in no group, unless it has a namesake: some tools save one run in several formats.
     """
-    parts = {path: tuple(path.split("/")[:-1]) for path in paths if not stands_alone(path)}
+    n_named = Counter(map(_without_format, paths))
+    together = (path for path in paths if not stands_alone(path) or _has_namesake(path, n_named))
+    parts = {path: tuple(path.split("/")[:-1]) for path in together}
     children: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for folders in set(parts.values()):
         for depth, name in enumerate(folders):
@@ -35,6 +45,14 @@ def log_groups(paths: Sequence[str]) -> list[list[str]]:
         above = (folders[:depth] for depth in range(len(folders), -1, -1))
         groups[next((each for each in above if each in runs), folders)].append(path)
     return list(groups.values())
+
+
+def _without_format(path: str) -> tuple[str, str]:
+    return path.rpartition("/")[0], bare_name(PurePosixPath(path))
+
+
+def _has_namesake(path: str, n_named: Mapping[tuple[str, str], int]) -> bool:
+    return n_named[_without_format(path)] > 1 and not is_archive(PurePosixPath(path))
 
 
 def _runs_of_agents(parts: Mapping[str, tuple[str, ...]]) -> set[tuple[str, ...]]:
