@@ -55,13 +55,18 @@ def run(root):
     return *OURS, "run", "--data", root, "--format", "json"
 
 
-def first_run(root):
+def without_warehouse(root):
+    """So that each round starts as the first does."""
     shutil.rmtree(root / "warehouse", ignore_errors=True)
-    return run(root)
+    return root
+
+
+def first_run(root):
+    return run(without_warehouse(root))
 
 
 def score(root, *flags):
-    return *OURS, "score", root, *flags, "--format", "json"
+    return *OURS, "score", without_warehouse(root), *flags, "--format", "json"
 
 
 @contextmanager
